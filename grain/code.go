@@ -16,14 +16,14 @@ type Code struct {
 	Manifest string            `json:"manifest,omitempty"`
 	// Stacks has the units and stacks that Terragrunt's stacks are made of, by their addresses.
 	Stacks map[string]string `json:"stacks,omitempty"`
-	// Applied is set for a run that is to fetch afresh, and has no other reason to run. It is the Digest of
-	// the last apply's code. If the run fetches the same, it ends Unchanged.
+	// Applied is the Digest of the last apply's code, in a run whose only purpose is to see whether that has changed.
+	// If the run fetches the same code, it ends Unchanged.
 	Applied string `json:"applied,omitempty"`
-	// Earlier is the copy that a run is to replace by fetching afresh. It stays until one has.
+	// Earlier is the stored copy that a run should replace by fetching again. It is kept until a run succeeds.
 	Earlier *Code `json:"earlier,omitempty"`
 }
 
-// Kept is the newest copy there is.
+// Kept returns the newest stored copy.
 func (c Code) Kept() Code {
 	if c.Earlier != nil {
 		return *c.Earlier
@@ -32,7 +32,7 @@ func (c Code) Kept() Code {
 	return c
 }
 
-// Afresh has a run fetch everything again.
+// Afresh returns the Code for a run that is to fetch everything again.
 func (c Code) Afresh() Code {
 	if kept := c.Kept(); len(kept.Snapshots()) > 0 {
 		return Code{Earlier: &kept}
@@ -43,7 +43,7 @@ func (c Code) Afresh() Code {
 // Download is a folder of Terragrunt's cache.
 type Download struct {
 	Snapshot string `json:"snapshot"`
-	// Folder and Version are what Terragrunt made of the source's address. By those it knows that it need not fetch again.
+	// Terragrunt derives Folder and Version from the source's address, and skips the download if they match.
 	Folder  string `json:"folder"`
 	Version string `json:"version"`
 }

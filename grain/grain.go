@@ -1,5 +1,5 @@
-// Package grain holds what crosses between a server and an agent: a run, the lease under which an
-// agent holds it, and what the agent reports. It does no I/O.
+// Package grain defines the data that passes between a server and an agent. The server renders a [Spec] and leases a
+// [Run]. The agent reports [Progress], a [Plan], an [Intent] to apply, and a [Result]. It does no I/O.
 //
 // Specs, tools and outputs are stored as JSON, so their field tags never change.
 package grain
@@ -16,12 +16,12 @@ const (
 	// Plans is for a kind that can say what it would change. Its runs claim what they are about to change, and a gate
 	// approves a plan. The gate of any other kind comes before its start.
 	Plans
-	// Rerunnable is for a kind whose apply may be repeated, and then finishes what an earlier one began. Each apply of
-	// any other kind may make something new, so torq keeps the outputs of every one for the teardown.
+	// Rerunnable is for a kind whose apply may be repeated, and then finishes what an earlier one began. For any other
+	// kind each apply may make something new, so torq keeps the outputs of every one for the teardown.
 	Rerunnable
 	// DetectsDrift is for a kind whose plan shows what has changed since its last apply.
 	DetectsDrift
-	// TerraformState is for a kind that ends in Terraform or OpenTofu, whose state torq keeps.
+	// TerraformState is for a kind that runs Terraform or OpenTofu, and so has a Terraform state.
 	TerraformState
 	// ReadsUpstream is for a kind whose own files may read the outputs of the grains that it depends on.
 	ReadsUpstream

@@ -13,7 +13,7 @@ type Lease struct {
 	Run      Run           `json:"run"`
 }
 
-// Orders are the server's answer to the renewal of a lease.
+// Orders are the server's reply to the renewal of a lease.
 type Orders struct {
 	Cancel bool `json:"cancel,omitempty"`
 }

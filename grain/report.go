@@ -34,7 +34,7 @@ type Result struct {
 	Warnings []string          `json:"warnings,omitempty"`
 	// Units are what a Discover run found.
 	Units []FoundUnit `json:"units,omitempty"`
-	// Transient is true of a failure that is known to pass by itself.
+	// Transient is true if the failure is known to be temporary.
 	Transient bool `json:"transient,omitempty"`
 	// Vetoed is true if a teardown's own hook stopped it.
 	Vetoed bool `json:"vetoed,omitempty"`
@@ -49,9 +49,9 @@ type Result struct {
 	Disown bool `json:"disown,omitempty"`
 	// Files, if set, replaces the archive of the files that the grain's applies have left in the working tree.
 	Files []byte `json:"files,omitempty"`
-	// LeftBehind is as in an Intent, for what was not known before.
+	// LeftBehind is as in an Intent, and adds what the run learned after that.
 	LeftBehind []string `json:"left_behind,omitempty"`
-	// Log and Progress are what has not been shipped yet, which spares each a call. The agent fills them in.
+	// Log and Progress carry what the agent has not uploaded yet, which saves a call for each.
 	Log      []LogChunk `json:"log,omitempty"`
 	Progress *Progress  `json:"progress,omitempty"`
 }
@@ -69,13 +69,13 @@ type FoundUnit struct {
 // Progress says what a run is doing now.
 type Progress struct {
 	Step string `json:"step"`
-	// Aside is true if Step is no new step but news of the current one, such as a download's progress.
+	// Aside is true if Step only updates the current step, as with a download's progress.
 	Aside bool `json:"-"`
 	// Steps are all the steps so far, since only the newest report is sure to arrive. The agent fills them in.
 	Steps []Step `json:"steps,omitempty"`
 	// Tools has the versions chosen so far.
 	Tools Tools `json:"tools"`
-	// Lock is nil until the run has something to say of its remote state's lock, and zero while it holds none.
+	// Lock is the lock on the run's remote state. It is nil until the run reports one, and zero once that is released.
 	Lock *Lock `json:"lock,omitempty"`
 }
 
@@ -117,12 +117,12 @@ type LogChunk struct {
 
 // Plan is a saved plan.
 type Plan struct {
-	// Digest is the SHA-256 of Terraform's plan file.
+	// Digest identifies the plan, and is what an approval names. For Terraform it is the SHA-256 of the plan file.
 	Digest  string  `json:"digest"`
 	Changes Changes `json:"changes"`
-	// Text is Terraform's own account of the plan, with secrets masked.
+	// Text is the plan for people to read, with secrets masked.
 	Text string `json:"text"`
-	// JSON is Terraform's JSON plan, with secrets masked and the parts that hold them removed.
+	// JSON is the plan in its tool's own JSON format, with secrets masked or removed. It is {} if there is none.
 	JSON json.RawMessage `json:"json"`
 	// Bundle is all that another agent needs to apply the plan. Only a plan at a gate has one.
 	Bundle []byte `json:"bundle,omitempty"`
@@ -147,7 +147,7 @@ type Intent struct {
 	// SameResources and SameOutputs say what the apply will leave as it is.
 	SameResources bool `json:"same_resources,omitempty"`
 	SameOutputs   bool `json:"same_outputs,omitempty"`
-	// Checkpoint comes from a run of provisioners, which announces each step in this way.
+	// Checkpoint is set by a run of provisioners, which sends an Intent after each of them.
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 	Tools      Tools      `json:"tools"`
 	// Undone comes from a shell grain's teardown, and has the numbers of the deployments that it has undone so far.
@@ -155,7 +155,7 @@ type Intent struct {
 	// Dependencies and Access are what the plan was made with.
 	Dependencies Dependencies `json:"dependencies,omitempty"`
 	Access       Access       `json:"access,omitempty"`
-	// Cleanups are the blocks of the resources that have a destroy-time provisioner.
+	// Cleanups are the addresses of the resource blocks that have a destroy-time provisioner.
 	Cleanups []string `json:"cleanups,omitempty"`
 	// Secrets are those in the plan, which the state may hold from now on.
 	Secrets []string `json:"secrets,omitempty"`

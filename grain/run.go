@@ -52,7 +52,7 @@ type Run struct {
 	Action   Action `json:"action"`
 	Spec     Spec   `json:"spec"`
 	Tools    Tools  `json:"tools"`
-	// Owned is true once an apply of this grain has begun.
+	// Owned is true once any apply of this grain has begun. From then on the grain owns its state.
 	Owned bool `json:"owned,omitempty"`
 	// StateComplete is true if the stored state has all that the grain has made.
 	StateComplete bool `json:"state_complete,omitempty"`
@@ -76,8 +76,8 @@ type Run struct {
 	Dependencies Dependencies `json:"dependencies,omitempty"`
 	// FilesOf names the grains whose applies left files for this run: those that it depends on, and last its own.
 	FilesOf []string `json:"files_of,omitempty"`
-	// Access is that of the last apply, if it is known. AlreadyGone is true if somebody has confirmed that what the
-	// refresh does not find is really gone.
+	// Access is that of the last apply, if known. AlreadyGone is true if a user has confirmed that the resources which
+	// the refresh does not find are really gone.
 	Access      Access `json:"access,omitempty"`
 	AlreadyGone bool   `json:"already_gone,omitempty"`
 	// Cleanups are those of the last apply's Intent.
@@ -107,7 +107,7 @@ type Credential struct {
 	// File is written to the run's folder, and its path put in each of FileVariables.
 	File          string   `json:"file,omitempty"`
 	FileVariables []string `json:"file_variables,omitempty"`
-	// Displaces has patterns, as for path.Match, of the inherited variables to unset.
+	// Displaces has path.Match patterns of the inherited variables to unset.
 	Displaces []string `json:"displaces,omitempty"`
 }
 
@@ -136,7 +136,7 @@ const MaxLeftFiles = 32 << 20
 // Dependencies are the outputs that a unit read of other units, by their folders in the repository.
 type Dependencies map[string]map[string]Output
 
-// Access tells one set of credentials and settings from another. It has a digest of each, by the name of its variable or file.
+// Access fingerprints a run's credentials and settings: it has a digest of each, by its variable's or file's name.
 type Access map[string]string
 
 // Changes names what differs in another set.
@@ -159,9 +159,9 @@ type Inheritance struct {
 	Access Access `json:"access,omitempty"`
 }
 
-// Deployment is a set of outputs that a shell grain's deploy commands gave, with what its teardown would have had then.
+// Deployment is the outputs of one deploy of a shell grain, with the values that its teardown had at that time.
 type Deployment struct {
-	// Number tells it from the grain's others, and grows with time.
+	// Number identifies it among the grain's deployments. Later ones have higher numbers.
 	Number  int               `json:"number"`
 	Outputs map[string]Output `json:"outputs"`
 	// Revision is the environment's. The rest is left out where it is that of the run's own spec.

@@ -25,8 +25,8 @@ type RemoteBackend struct {
 	Space string `json:"space,omitempty"`
 }
 
-// StateChange names the first setting by which next would use another state than s, or is empty.
-// It goes by the specs alone. A run still checks which state init chose.
+// StateChange names the first key by which next would use another state than s, or returns "". It compares only the
+// specs, so a run still checks which state init chose.
 func (s Spec) StateChange(next Spec) string {
 	switch {
 	case s.Backend.Type != next.Backend.Type || !maps.Equal(s.Backend.Keys, next.Backend.Keys):

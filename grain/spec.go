@@ -195,7 +195,7 @@ type Hook struct {
 type Value struct {
 	JSON      json.RawMessage `json:"value"`
 	Sensitive bool            `json:"sensitive,omitempty"`
-	// Verbatim says that it is another grain's output, so a string that spells JSON is a string all the same.
+	// Verbatim marks another grain's output, so a string that looks like JSON stays a string.
 	Verbatim bool `json:"verbatim,omitempty"`
 }
 

@@ -210,7 +210,7 @@ type Resource struct {
 	Tainted  bool
 }
 
-// identifiers are the attributes that tell which resource it is. Providers give them any type.
+// identifiers are the attributes that identify a resource. Providers may give them any JSON type.
 type identifiers struct {
 	ID       json.RawMessage `json:"id"`
 	ARN      json.RawMessage `json:"arn"`
@@ -259,5 +259,5 @@ type ResourceClaim struct {
 	Foreign bool `json:"foreign,omitempty"`
 }
 
-// Holders says, for the global id of each resource that was somebody else's first, whose it is.
+// Holders maps the global id of each resource that already belonged to somebody else to that owner.
 type Holders map[string]string

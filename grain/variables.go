@@ -76,5 +76,5 @@ var incidentalName = regexp.MustCompile(`^(` + strings.Join([]string{
 	`AWS_ROLE_SESSION_NAME|AWS_WEB_IDENTITY_TOKEN_FILE`,
 }, "|") + `)$`)
 
-// Incidental is true of a variable that changes from one terminal, process or run to the next, and has no say in what is deployed, or where.
+// Incidental reports whether a variable differs between terminals or runs, and does not affect what is deployed.
 func Incidental(name string) bool { return incidentalName.MatchString(name) }

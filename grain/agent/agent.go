@@ -1,9 +1,9 @@
-// Package agent pulls runs from a server and carries them out.
+// Package agent claims runs from a server and executes them.
 //
-// An agent claims a run, holds it under a lease that it renews, and ships its log, progress and state
-// as they appear. Every call may be repeated, so each is tried until the server answers. A run's
-// folder stays until the server has its last state, its log and its result; an agent that finds such a
-// folder at its start delivers them for the agent that died.
+// An agent holds each run under a lease that it renews, and uploads the run's log, progress and state as they appear.
+// Every call is safe to repeat, so each is retried until the server answers. A run's folder stays until the server has
+// its last state, its log and its result. An agent that finds such a folder at its start delivers them for the agent
+// that died.
 package agent
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Server is an agent's way to its server. Each call is made once, and the agent repeats those that fail.
+// Server is the agent's transport. Each method makes one attempt, and the agent retries those that fail.
 type Server interface {
 	// Claim waits for a run. Repeated with one request id, it gives the same run.
 	Claim(ctx context.Context, requestID string) (grain.Lease, error)
@@ -41,12 +41,12 @@ type Engine interface {
 // InProcess is the Server of an agent that is built into its server.
 type InProcess struct{ Engine }
 
-// Send encodes nothing.
+// Send calls the engine directly, with no encoding.
 func (s InProcess) Send(ctx context.Context, token string, exchange protocol.Exchange) error {
 	return exchange.Serve(ctx, s.Engine, token)
 }
 
-// Executor carries out runs, each in a folder of its own. A *runner.Runner does so on this machine.
+// Executor executes runs, each in a folder of its own. *runner.Runner implements it.
 type Executor interface {
 	// Run returns once the run's tools have stopped. It interrupts them when ctx ends.
 	Run(ctx context.Context, dir string, run grain.Run, host workspace.Host) grain.Result
@@ -54,7 +54,7 @@ type Executor interface {
 	Recover(ctx context.Context, dir string) (grain.Result, error)
 }
 
-// Agent carries out a server's runs.
+// Agent executes a server's runs.
 type Agent struct {
 	Server Server
 	Runner Executor
@@ -65,8 +65,8 @@ type Agent struct {
 	// MaxRuns bounds the runs at once.
 	MaxRuns int
 	Log     *slog.Logger
-	// Withdraw is for a Server whose replies can be lost. It ends a claim for good, and returns the
-	// lease that the claim was given, or a zero one.
+	// Withdraw is needed if the Server's replies can be lost. It cancels a claim, and returns the lease that the claim
+	// had already been given, if any.
 	Withdraw func(ctx context.Context, requestID string) (grain.Lease, error)
 
 	folders folderLocks
@@ -110,7 +110,7 @@ func (a *Agent) Run(claiming, running context.Context) error {
 	}
 }
 
-// withdraw returns the run, if any, that a claim was given just as it was cut.
+// withdraw returns the run, if any, that the server leased just as the claim was interrupted.
 func (a *Agent) withdraw(running context.Context, requestID string) (lease grain.Lease) {
 	if a.Withdraw == nil {
 		return lease

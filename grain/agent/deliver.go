@@ -24,7 +24,7 @@ func (j *job) deliver(running context.Context, result grain.Result) {
 		a.Log.Warn("a state is not delivered; the next start delivers it", "folder", j.folder.dir)
 		return
 	}
-	// A server that has given the run up still wants to know how it really ended.
+	// A refused state fails the run. But if the lease has gone, the server still wants the real outcome.
 	if refused := j.states.refused; refused != nil && !errors.Is(refused, grain.ErrLeaseGone) && result.Outcome != grain.Failed {
 		result = grain.Result{Outcome: grain.Failed, Reason: refused.Error(), Warnings: result.Warnings, Files: result.Files}
 	}

@@ -20,11 +20,11 @@ import (
 
 const recordFile = "run.json"
 
-// record is what the next agent needs to deliver a run, if this one dies.
+// record is what the next agent needs to deliver a run, if this agent dies.
 type record struct {
 	Token string        `json:"token"`
 	Lease time.Duration `json:"lease,omitempty"`
-	// Name says whose state it is.
+	// Name identifies the run in the file name of a rescued state.
 	Name string `json:"name,omitempty"`
 	// StateFiles are in rising order of precedence.
 	StateFiles []string `json:"state_files,omitempty"`
@@ -126,8 +126,8 @@ func (f *folder) write(name string, data []byte) error {
 	return errors.Join(err, file.Close())
 }
 
-// folderLocks make the runs of one instance take turns: the next may be claimed while the last is
-// still clearing their folder.
+// folderLocks serialise the runs of one instance, which share a folder: the next may be claimed while the previous one
+// is still clearing it.
 type folderLocks struct {
 	mu   sync.Mutex
 	held map[string]chan struct{}

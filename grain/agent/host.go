@@ -11,7 +11,7 @@ import (
 	"github.com/torq-env/torq/grain/protocol"
 )
 
-// A job is the runner's Host: the server's calls, with the job's token, repeated until answered.
+// A job is the run's workspace.Host. It adds its lease token to each call, and retries until the server answers.
 
 func (j *job) Snapshot(ctx context.Context, digest string) (archive io.ReadCloser, err error) {
 	err = j.agent.retry(ctx, "fetch a snapshot", func(ctx context.Context) (err error) {
@@ -86,7 +86,7 @@ const (
 	maxPause   = 5 * time.Second
 )
 
-// retry repeats a call until the server gives an answer, good or final, or ctx ends.
+// retry repeats a call until it succeeds, fails for good, or ctx ends.
 func (a *Agent) retry(ctx context.Context, action string, call func(context.Context) error) error {
 	return a.retryEvery(ctx, maxPause, action, call)
 }
@@ -98,7 +98,7 @@ func (a *Agent) retryEvery(ctx context.Context, longest time.Duration, action st
 		if err == nil || isFinal(err) {
 			return err
 		}
-		// Agents that lost their server together do not come back together.
+		// The jitter keeps agents that lost their server together from all coming back at once.
 		wait := (pause/2 + rand.N(pause/2)).Round(time.Millisecond)
 		if ctx.Err() == nil {
 			a.Log.Warn("cannot "+action+"; trying again", "error", err, "in", wait)
@@ -111,7 +111,7 @@ func (a *Agent) retryEvery(ctx context.Context, longest time.Duration, action st
 	}
 }
 
-// renewalPause leaves several tries in the one lease that a server grants when it comes back.
+// renewalPause allows several tries within one lease, which is all that a restarted server waits.
 func renewalPause(lease time.Duration) time.Duration { return max(firstPause, min(lease/8, maxPause)) }
 
 func isFinal(err error) bool {

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// shipEvery is how soon a log line or a new state is on its way.
+	// shipEvery is the interval between uploads of new log lines, progress and state.
 	shipEvery = 200 * time.Millisecond
 	// shutdownTimeout is how long an agent that was told to stop goes on trying to deliver.
 	shutdownTimeout = 10 * time.Second
@@ -43,7 +43,7 @@ type job struct {
 	steps     []grain.Step
 }
 
-// execute carries out a claimed run, and delivers what came of it.
+// execute runs a claimed run, and delivers its result.
 func (a *Agent) execute(running context.Context, lease grain.Lease) {
 	j := &job{agent: a, token: lease.Token, claimed: time.Now()}
 	ctx, interrupt := context.WithCancelCause(context.WithoutCancel(running))
@@ -74,13 +74,13 @@ func (a *Agent) execute(running context.Context, lease grain.Lease) {
 	result := a.Runner.Run(limited, dir, lease.Run, j)
 	stopShipping()
 	if result.Outcome == grain.Failed && !result.Killed && errors.Is(context.Cause(ctx), errStopped) {
-		// Nobody cancelled the grain, so it is to be planned afresh.
+		// The agent stopped and no user cancelled, so the server should plan the grain again.
 		result.Outcome = grain.Interrupted
 	}
 	j.deliver(running, result)
 }
 
-// background runs do until the returned function is called, which waits for it. Only that ends it.
+// background starts do in a goroutine, which outlives parent. stop cancels it, and waits for it.
 func background(parent context.Context, do func(context.Context)) (stop func()) {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
 	var task sync.WaitGroup
@@ -105,7 +105,7 @@ func (j *job) keepLease(ctx context.Context, lease time.Duration, interrupt cont
 		}
 		if orders.Cancel {
 			interrupt(errCancelled)
-			// From now on the server answers at once.
+			// Renew no longer blocks once a run is cancelled, so avoid a busy loop.
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
@@ -123,7 +123,7 @@ func (j *job) keepShipping(ctx context.Context) {
 	shipping.Wait()
 }
 
-// shipOften leaves what fails for the next turn, and in the end for deliver.
+// shipOften ignores errors: the next tick tries again, and in the end deliver does.
 func shipOften(ctx context.Context, ship func(context.Context) error) {
 	ticker := time.NewTicker(shipEvery)
 	defer ticker.Stop()

@@ -17,7 +17,7 @@ const (
 	// A log keeps its first logHead and its last logTail bytes.
 	logHead = 60 << 20
 	logTail = 4 << 20
-	// chunkSize is what small writes are joined up to, and batchSize what one call carries.
+	// Small writes are joined into chunks of up to chunkSize. One call carries about batchSize.
 	chunkSize = 64 << 10
 	batchSize = 1 << 20
 )
@@ -31,7 +31,7 @@ type logBuffer struct {
 	numbered int
 	nextSeq  int
 	written  int
-	// journal has all that has ever been pending, before the server is offered it.
+	// journal gets every chunk before the server does.
 	journal journal
 	// tail is the end of a log that has passed logHead.
 	tail              []grain.LogChunk
@@ -71,7 +71,7 @@ func appendText(chunks []grain.LogChunk, frozen int, stream grain.Stream, text s
 	return append(chunks, grain.LogChunk{Stream: stream, Text: text})
 }
 
-// close releases the end of the log.
+// close queues the tail of a log that has passed logHead.
 func (b *logBuffer) close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -84,7 +84,7 @@ func (b *logBuffer) close() {
 	b.tail, b.dropped = nil, 0
 }
 
-// size is that of what is still to be shipped.
+// size returns the number of bytes still to be shipped.
 func (b *logBuffer) size() (size int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -128,8 +128,8 @@ func (j *job) shipLog(ctx context.Context) error {
 
 const journalFile = "log.jsonl"
 
-// journal is a run's log on disk, for the next agent to deliver. Each line is a piece of a chunk, so
-// that agent numbers the chunks as this one did. The zero value keeps nothing, and no failure of a
+// journal is a copy of a run's log on disk, which the next agent delivers if this one dies. Each line is a piece of a
+// numbered chunk, so that the next agent uses the same numbers. The zero value keeps nothing, and no failure of a
 // journal stops a run.
 type journal struct {
 	file *os.File

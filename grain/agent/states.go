@@ -18,19 +18,19 @@ import (
 	"github.com/torq-env/torq/grain/sandbox"
 )
 
-// settleTime is how old a file's time must be before an unchanged time proves an unchanged file.
+// settleTime is how old a file's mtime must be before an unchanged mtime proves that the file is unchanged.
 const settleTime = 2 * time.Second
 
 // stateFiles remembers what the server has acknowledged of a run's state.
 type stateFiles struct {
 	shipped shippedState
-	// refused is set while the newest state is only a recovery version.
+	// refused is the server's error if it kept the newest state only as a recovery version.
 	refused error
 }
 
 type shippedState struct {
 	sum [sha256.Size]byte
-	// file and modified are set once the file has settled.
+	// file and modified are set only if the file was older than settleTime.
 	file     string
 	modified time.Time
 }
@@ -52,8 +52,8 @@ func (j *job) shipStates(ctx context.Context) error {
 	return nil
 }
 
-// newestState returns nil if there is none, or if it is surely the known one. An empty or torn file is not a state,
-// nor is one outside the run's folder.
+// newestState returns nil if there is no state, or if it is surely the known one. It skips a file that is empty, half
+// written or outside the run's folder.
 func (j *job) newestState(known shippedState) (data []byte, found shippedState, err error) {
 	j.mu.Lock()
 	data = j.unwritten

@@ -1,5 +1,5 @@
-// Package kind says what a kind of grain must provide. Each kind is a folder in grain/kinds, with a line in the list
-// there, and no other code names it.
+// Package kind defines what a kind of grain must provide: a [Kind], which describes it to the server and the CLI, and a
+// [Driver] for each run. Each kind is a folder in grain/kinds, and no other code names it.
 package kind
 
 import (
@@ -21,12 +21,12 @@ type Kind interface {
 	// Check says why a folder cannot be the source of such a grain, in words that follow the folder's name. The CLI,
 	// the server and the runner all call it, for a kind that has a source.
 	Check(folder Folder) error
-	// Driver returns the driver of one run. The kinds with a Terraform state return nil, and the runner supplies
-	// theirs: its stand-in can take over the process, and so must not be linked into every program that reads blueprints.
+	// Driver returns the driver of one run. Kinds with the trait TerraformState return nil, and the runner supplies
+	// their driver. It links in the stand-in, which can take over the process, so other programs must not import it.
 	Driver(w *workspace.Workspace) Driver
 }
 
-// Folder is a grain's source folder, as far as a listing shows it.
+// Folder is the listing of a grain's source folder.
 type Folder struct {
 	// Path is where it is in its repository.
 	Path string
@@ -36,13 +36,13 @@ type Folder struct {
 	Engine string
 }
 
-// Lacks returns the error of a Check for a folder without something.
+// Lacks returns the error for Check to give when the folder lacks a file.
 func (f Folder) Lacks(what string) error {
 	return fmt.Errorf("has no %s (%s holds %s)", what, f.Path, cmp.Or(shortlist.Of(f.Names), "nothing"))
 }
 
-// Key is a key of a grain's `spec`. From it the blueprint is parsed and rendered, the schema is made, sources are
-// pinned and checked, secrets are masked, and updates are compared.
+// Key describes a key of a grain's `spec`. It drives parsing and rendering, the schema, the pinning and checking of
+// sources, the masking of secrets, and the comparison of updates.
 type Key struct {
 	Name string
 	Type Type
@@ -53,7 +53,7 @@ type Key struct {
 	Immutable bool
 	// Default is its text if it is left out.
 	Default string
-	// Check refuses a text. It is given a Text once that is rendered, and a Builtin as it is written.
+	// Check validates the key's text: after rendering for a Text, and as written for a Builtin.
 	Check func(text string) error
 }
 
@@ -72,7 +72,7 @@ const (
 	Hook
 )
 
-// Builtins lists keys of that type.
+// Builtins returns a Builtin key for each name.
 func Builtins(names ...string) (keys []Key) {
 	for _, name := range names {
 		keys = append(keys, Key{Name: name})

@@ -30,7 +30,7 @@ func Find(name string) kind.Kind {
 	return nil
 }
 
-// Traits are none for a name that Find does not know.
+// Traits returns those of the named kind, or none if there is no such kind.
 func Traits(name string) grain.Traits {
 	if k := Find(name); k != nil {
 		return k.Traits()
@@ -38,7 +38,7 @@ func Traits(name string) grain.Traits {
 	return 0
 }
 
-// Keys are none for a name that Find does not know.
+// Keys returns those of the named kind, or none if there is no such kind.
 func Keys(name string) []kind.Key {
 	if k := Find(name); k != nil {
 		return k.Keys()

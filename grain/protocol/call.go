@@ -114,7 +114,7 @@ func (e *exchange[In, Out]) Serve(ctx context.Context, server Server, token stri
 	return err
 }
 
-// DecodeReply takes an empty body for the zero value, which is how a server may say that it has no run.
+// DecodeReply reads an empty body as the zero value, which is how a server may say that it has no run.
 func (e *exchange[In, Out]) DecodeReply(body []byte) error {
 	if len(body) == 0 {
 		return nil

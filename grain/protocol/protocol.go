@@ -1,9 +1,9 @@
-// Package protocol defines the calls that an agent makes to its server, once for every way that they travel.
+// Package protocol defines the calls that an agent makes to its server, once for all transports.
 //
 // [Server] is what the engine implements, and the variables below give each of its calls a name, a size limit and
 // types. Sending one makes an [Exchange], which the built-in agent hands straight to the engine, a remote agent posts
-// over HTTP, and a confined run passes to its agent over a socket. None of those needs to know the individual calls.
-// To add a call, add a method to Server and a variable here.
+// over HTTP, and a confined run passes to its agent over a socket. None of those needs to know the individual calls. To
+// add a call, add a method to Server and a variable here.
 //
 // Every call may be repeated. One fails for good with a *grain.Refusal or grain.ErrLeaseGone, and any other error is
 // worth another try.
@@ -87,7 +87,7 @@ var (
 	ClaimResources = query(Info{"claim-resources", "claim resources", MaxRequest, byRun}, Server.ClaimResources)
 	KeepCode       = query(Info{"keep-code", "keep remote code", MaxRequest, byRun}, Server.KeepCode)
 	PutSnapshot    = report(Info{"put-snapshot", "upload remote code", 1 << 30, byRun}, putSnapshot)
-	// A plan has a bundle in base64, and is there as JSON and as text too.
+	// A plan is sent three times over: as a bundle in base64, as JSON and as text.
 	SavePlan   = report(Info{"save-plan", "save a plan", 3 * grain.MaxFileSize, byRun}, Server.SavePlan)
 	BeginApply = report(Info{"begin-apply", "begin an apply", grain.MaxFileSize, byRun}, Server.BeginApply)
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// warned holds the grain that gave each warning in each environment.
+// warned holds the first grain to give each warning, by environment and text.
 var warned = struct {
 	sync.Mutex
 	by map[[2]string]string
@@ -46,7 +46,7 @@ func (localMachine) Unpack(archive io.Reader, digest, dir string) error {
 
 func (localMachine) LendGitAccess(w *workspace.Workspace) error { return gitaccess.Lend(w) }
 
-// A worker can only read what runs share, so it asks its agent for the rest. This file has both ends of those calls.
+// A worker cannot write to the shared caches, so it asks its agent. Both ends of those calls follow.
 
 const (
 	callEnsure      rpc.Method[toolRequest, tool.Tool]  = "ensure"
@@ -62,7 +62,7 @@ type toolRequest struct {
 	Path         string
 }
 
-// workerMachine is the worker's end, and its Machine.
+// workerMachine is the Machine of a run in a worker.
 type workerMachine struct {
 	localMachine
 	peer *rpc.Peer

@@ -1,11 +1,11 @@
-// Package runner carries out one run of a grain, in a private folder.
+// Package runner executes one run of a grain, in a private folder.
 //
-// It gives the driver of the grain's kind a workspace, and takes it through the steps of the run's action: plan, wait at
-// the gate or apply. Provisioners have runs of their own.
+// It gives the driver of the grain's kind a workspace, and takes it through the steps of the run's action: plan, then
+// wait at the gate or apply. Provisioners have runs of their own.
 //
-// With a sandbox, all of this happens in a worker: a confined process of the run's own, which asks the agent only for
-// its calls to the server and to fill the caches. So every file that the run opens, and every process that it starts,
-// is confined with no further care.
+// With a sandbox, all of this happens in a worker: a confined process that asks the agent only to call the server and
+// to fill the caches. So every file that the run opens, and every process that it starts, is confined with no further
+// checks.
 package runner
 
 import (
@@ -28,7 +28,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Runner carries out runs, any number at once.
+// Runner executes runs, any number at once.
 type Runner struct {
 	// Tools provides Terraform, OpenTofu and Terragrunt. Its folder also holds the shared providers.
 	Tools *tool.Cache
@@ -45,8 +45,8 @@ type Runner struct {
 	agent *workerMachine
 }
 
-// Run carries out a run in dir, which only its owner may read. When ctx ends, as it must by the
-// timeout of the order, the tools are interrupted and waited for, and the result gives the context's cause.
+// Run executes a run in dir, which only its owner may read. ctx must end by the run's timeout. When it ends, the tools
+// are interrupted and waited for, and the result gives the context's cause.
 func (r *Runner) Run(ctx context.Context, dir string, run grain.Run, host workspace.Host) grain.Result {
 	if r.Sandbox != nil {
 		return r.runConfined(ctx, dir, run, host)
@@ -129,7 +129,7 @@ func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspac
 	return result, err
 }
 
-// outcomeOf gives a run's error its outcome.
+// outcomeOf returns the outcome of a run that ended with err, and the error to report.
 func outcomeOf(ctx context.Context, outcome grain.Outcome, err error) (grain.Outcome, error) {
 	switch {
 	case err == nil:

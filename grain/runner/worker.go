@@ -33,7 +33,7 @@ const (
 	callRecover rpc.Method[rpc.None, grain.Result] = "abandoned"
 )
 
-// timedRun has the deadline of its context, which the agent enforces.
+// timedRun adds the deadline, which rpc does not pass on with a context. The agent enforces it.
 type timedRun struct {
 	Run      grain.Run
 	Deadline time.Time
@@ -52,7 +52,7 @@ func init() {
 	syscall.Exit(0)
 }
 
-// runWorker answers the agent on stdin. It returns when the agent hangs up or dies, and the run's tools then stop as they do without a sandbox.
+// runWorker serves the agent on stdin until that hangs up or dies. The run's tools then stop, as without a sandbox.
 func runWorker(dir, executable, toolsDir string, hidesSockets bool) error {
 	// The run's own programs would otherwise be able to take this process over, and its line to the agent.
 	if err := process.HideMemory(); err != nil {
@@ -76,7 +76,7 @@ func runWorker(dir, executable, toolsDir string, hidesSockets bool) error {
 	return nil
 }
 
-// worker is the agent's end of a worker: a process in the sandbox that carries out one run.
+// worker is the agent's handle on a worker: a sandboxed process that executes one run.
 type worker struct {
 	runner *Runner
 	dir    string
@@ -89,7 +89,7 @@ type worker struct {
 	hostServer
 }
 
-// startWorker starts a worker for the run in dir. One that only looks has no host.
+// startWorker starts a worker for the run in dir. host is nil for one that only recovers.
 func (r *Runner) startWorker(dir string, host workspace.Host, start starter) (*worker, error) {
 	room, err := r.Sandbox.Open(dir)
 	if err != nil {
@@ -189,7 +189,7 @@ func (w *worker) stop() {
 	w.closeSnapshots()
 }
 
-// execute has the worker do the run, and clears up after it.
+// execute has the worker execute the run, and cleans up after it.
 func (w *worker) execute(ctx context.Context, run grain.Run) grain.Result {
 	deadline, _ := ctx.Deadline()
 	result, err := callRun.Call(ctx, w.peer, timedRun{run, deadline})
@@ -203,7 +203,7 @@ func (w *worker) execute(ctx context.Context, run grain.Run) grain.Result {
 		w.host.Log(grain.Note, fmt.Sprintf("%s: %s\n", result.Outcome, result.Reason))
 	}
 	if w.room.Close() != nil {
-		// The error may name a file after a secret, and nothing here knows those.
+		// The error's file names may hold a secret, and only the worker knew the run's secrets.
 		result.Warnings = append(result.Warnings, "a run removed or replaced one of the user's own folders in its second home folder, and the real one stays; "+
 			"or some of this run's temporary files could not be removed")
 	}
@@ -221,7 +221,8 @@ func (r *Runner) runConfined(ctx context.Context, dir string, run grain.Run, hos
 	return w.execute(ctx, run)
 }
 
-// Recover is [Abandoned], in the sandbox if there is one: all that it reads is the run's own word.
+// Recover waits for the tools of a run whose agent died, and returns its result. It works in the sandbox if there is
+// one, since the run wrote the files that it reads.
 func (r *Runner) Recover(ctx context.Context, dir string) (grain.Result, error) {
 	if r.Sandbox == nil {
 		return recoverRun(ctx, dir)

@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// A worker's [Host] is its agent's. This file has both ends of those calls.
+// A worker's workspace.Host forwards each call to its agent's. This file has both ends of those calls.
 
 const (
 	callOpenSnapshot rpc.Method[string, int]               = "open snapshot"
@@ -27,13 +27,13 @@ const (
 // snapshotPiece is how much of a snapshot one call carries.
 const snapshotPiece = 256 << 10
 
-// progressMessage adds what a progress leaves out of its JSON.
+// progressMessage adds Aside, which the JSON of a Progress leaves out.
 type progressMessage struct {
 	Progress grain.Progress
 	Aside    bool
 }
 
-// logText has bytes, which JSON leaves as they are.
+// logText carries its text as bytes, since JSON would replace invalid UTF-8 in a string.
 type logText struct {
 	Stream grain.Stream
 	Text   []byte
@@ -163,7 +163,7 @@ func (h *hostServer) openSnapshot(ctx context.Context, digest string) (int, erro
 	return len(h.opened) - 1, nil
 }
 
-// readSnapshot gives nothing at the end.
+// readSnapshot returns the next piece of an open snapshot, which is empty at its end.
 func (h *hostServer) readSnapshot(_ context.Context, number int) ([]byte, error) {
 	h.mu.Lock()
 	opened := h.opened

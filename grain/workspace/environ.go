@@ -16,7 +16,7 @@ import (
 // maxWord is Linux's limit on one argument, or one NAME=value.
 const maxWord = 128<<10 - 1
 
-// gatherEnviron lays the launching shell's settings over the agent's, then the credentials, then env-vars.
+// gatherEnviron builds Environ from the agent's variables, the shell's, credentials and env-vars. Later ones win.
 func (w *Workspace) gatherEnviron() error {
 	w.Environ = process.Environ{"CHECKPOINT_DISABLE": "1", "GIT_TERMINAL_PROMPT": "0"}.
 		With(w.Environ).With(w.Shell)
@@ -39,7 +39,7 @@ func (w *Workspace) gatherEnviron() error {
 	return nil
 }
 
-// SetVariables takes what a blueprint or a hook sets.
+// SetVariables adds to Environ. It sets nothing if a name is reserved, or a value is too large or has a NUL.
 func (w *Workspace) SetVariables(variables process.Environ) error {
 	for name, value := range variables {
 		if err := grain.CheckVariable(name); err != nil {
@@ -53,13 +53,15 @@ func (w *Workspace) SetVariables(variables process.Environ) error {
 	return nil
 }
 
+// FitsExec reports whether the system accepts word as one argument, or as one NAME=value.
 func FitsExec(word string) bool { return len(word) <= maxWord && !strings.ContainsRune(word, 0) }
 
+// MaskSecretVariables masks the values of variables whose names suggest a secret, and passwords in URLs.
 func (w *Workspace) MaskSecretVariables(variables process.Environ) {
 	w.Mask.Add(grain.SecretVariables(variables)...)
 }
 
-// RunEnviron tells a script which run it is part of.
+// RunEnviron returns the variables that tell a script its environment, grain and phase.
 func (w *Workspace) RunEnviron(phase string) process.Environ {
 	return process.Environ{"TORQ_PHASE": phase, "TORQ_ENV_ID": w.EnvID, "TORQ_GRAIN": w.Grain}
 }

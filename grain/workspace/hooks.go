@@ -15,6 +15,7 @@ var phases = map[grain.Action]string{
 	grain.Discover: "plan", grain.Preview: "plan", grain.PreviewDestroy: "plan", grain.Drift: "drift",
 }
 
+// HasHook reports whether the grain declares the named hook.
 func (w *Workspace) HasHook(name string) bool {
 	_, has := w.Spec.Hooks[name]
 	return has

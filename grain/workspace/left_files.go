@@ -11,17 +11,17 @@ import (
 	"github.com/torq-env/torq/grain/protocol"
 )
 
-// LeftFiles are the files that earlier applies wrote into their repository. Every run has a fresh copy of that, so torq
-// keeps them and puts them back.
+// LeftFiles are the files that earlier applies wrote into the source tree. Every run has a fresh tree, so torq stores
+// them and restores them.
 type LeftFiles struct {
-	// Restored lists those of the grain's own that the run has.
+	// Restored lists the grain's own files that this run has restored.
 	Restored []string
 	own      *zip.Reader
-	// upstream are those of the grains that it depends on.
+	// upstream has the files that were left by the grains that this one depends on.
 	upstream map[string]bool
 }
 
-// FetchLeftFiles restores what the applies of this grain, and of those that it depends on, have left outside their working folders.
+// FetchLeftFiles restores the files that this grain and its dependencies left, except those that must wait for init.
 func (w *Workspace) FetchLeftFiles(ctx context.Context) error {
 	w.Left.upstream = map[string]bool{}
 	for _, name := range w.FilesOf {
@@ -35,7 +35,7 @@ func (w *Workspace) FetchLeftFiles(ctx context.Context) error {
 	return nil
 }
 
-// RestoreLeftFiles restores an archive of them.
+// RestoreLeftFiles restores one archive of left files. own is false for the archive of a dependency.
 func (w *Workspace) RestoreLeftFiles(packed []byte, own bool) error {
 	if packed == nil {
 		return nil
@@ -55,7 +55,7 @@ func (w *Workspace) RestoreLeftFiles(packed []byte, own bool) error {
 	return err
 }
 
-// RestoreAfterInit restores the rest of the grain's own. origin says what the tree was made of.
+// RestoreAfterInit restores the grain's files that had to wait for init. origin identifies the tree's sources.
 func (w *Workspace) RestoreAfterInit(tree worktree.Tree, origin string) error {
 	if w.Left.own == nil {
 		return nil
@@ -65,7 +65,7 @@ func (w *Workspace) RestoreAfterInit(tree worktree.Tree, origin string) error {
 	return err
 }
 
-// restoreLeft lets a source that has changed since have its way, where it has a file of the same name.
+// restoreLeft does not overwrite a file of the source, if the source has changed since the archive was made.
 func (w *Workspace) restoreLeft(archive *zip.Reader, tree worktree.Tree, origin string) ([]string, error) {
 	withInit := origin != ""
 	same := withInit && archive.Comment == origin || !withInit && strings.HasPrefix(archive.Comment, w.Spec.Source.Snapshot+" ")

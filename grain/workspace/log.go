@@ -13,12 +13,12 @@ import (
 	"github.com/torq-env/torq/grain/mask"
 )
 
-// AddSecret also hides it from the trace of a script that says set -x.
+// AddSecret masks a JSON value from now on, also in the forms that a shell prints under set -x.
 func (w *Workspace) AddSecret(secret json.RawMessage) { w.Mask.AddSpelled(secret, traced) }
 
 var traced = &mask.Spelling{Of: func(secret json.RawMessage) []string { return hook.Traced(grain.Value{JSON: secret}.Text()) }}
 
-// MarkedOutputs calls an output sensitive if it contains a secret, though its maker does not.
+// MarkedOutputs marks each of Outputs that contains a secret as sensitive, and returns them all.
 func (w *Workspace) MarkedOutputs() map[string]grain.Output {
 	for name, output := range w.Outputs {
 		output.Sensitive = output.Sensitive || w.Mask.Contains(output.Value)
@@ -29,6 +29,7 @@ func (w *Workspace) MarkedOutputs() map[string]grain.Output {
 
 const maxReason = 4000
 
+// Shorten cuts a text to fit a reason or a warning. Mask it first: a secret that is cut would not be recognised.
 func Shorten(reason string) string {
 	if len(reason) > maxReason {
 		reason = reason[:maxReason] + "… (the log has the rest)"
@@ -54,7 +55,7 @@ func (w *Workspace) Note(format string, args ...any) {
 	w.Host.Log(grain.Note, w.Mask.Hide(fmt.Sprintf(format, args...))+"\n")
 }
 
-// Warn is a note that stays with the grain.
+// Warn logs a warning once, and adds it to the result, so that the grain keeps it.
 func (w *Workspace) Warn(text string) {
 	text = w.Mask.Hide(text)
 	if !slices.Contains(w.warnings, text) {
@@ -63,7 +64,7 @@ func (w *Workspace) Warn(text string) {
 	}
 }
 
-// Step announces what the run does next.
+// Step logs the name of the run's next step, and reports it as progress.
 func (w *Workspace) Step(name string) {
 	w.Note("%s", name)
 	w.Progress(grain.Progress{Step: name})

@@ -59,7 +59,7 @@ func (w *Workspace) unpackSource(ctx context.Context) (err error) {
 	return w.CheckFolder(w.SourceDir)
 }
 
-// unpackDirectories goes by name, so that each has the same path in every run.
+// unpackDirectories unpacks in sorted order, so that each directory has the same path in every run.
 func (w *Workspace) unpackDirectories(ctx context.Context) error {
 	for _, name := range slices.Sorted(maps.Keys(w.Spec.Directories)) {
 		path, err := w.Locate(ctx, w.Spec.Directories[name])
@@ -73,14 +73,14 @@ func (w *Workspace) unpackDirectories(ctx context.Context) error {
 	return nil
 }
 
-// RootOf returns the folder of a snapshot that has been located.
+// RootOf returns the folder of a snapshot that Locate has unpacked.
 func (w *Workspace) RootOf(snapshot string) string { return w.snapshotDirs[snapshot] }
 
 // Locate returns the real path of a file or folder, unpacking its snapshot if that is not there yet.
 func (w *Workspace) Locate(ctx context.Context, at grain.Source) (string, error) {
 	root, unpacked := w.snapshotDirs[at.Snapshot]
 	if !unpacked {
-		// The grain's own tree has one name in every run, so that absolute paths in its state hold still.
+		// The grain's own tree has the same name in every run, so that absolute paths in its state stay valid.
 		root = filepath.Join(w.Dir, "source")
 		if len(w.snapshotDirs) > 0 {
 			root += fmt.Sprint("-", len(w.snapshotDirs))
@@ -102,7 +102,7 @@ func (w *Workspace) Locate(ctx context.Context, at grain.Source) (string, error)
 	return path, nil
 }
 
-// InRepository spells a path in the run's tree as its repository would.
+// InRepository returns a path relative to Root, with slashes.
 func (w *Workspace) InRepository(path string) string {
 	if relative, err := filepath.Rel(w.Root, path); err == nil {
 		return filepath.ToSlash(relative)

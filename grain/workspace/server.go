@@ -22,9 +22,9 @@ func (h planOnlyHost) Send(ctx context.Context, exchange protocol.Exchange) erro
 	return h.Host.Send(ctx, exchange)
 }
 
-// Claim asks for what the run is about to change, such as a release in a cluster, by a type and an address. existing
-// counts the resources that are there already. It is refused if another grain holds that, if the resources are not the
-// grain's, or if the grain was applied somewhere else.
+// Claim reserves what the run is about to change, such as a release in a cluster, by a type and an address. existing
+// counts the resources that are there already. The server refuses if another grain holds that address, if the resources
+// are not the grain's, or if the grain was applied somewhere else.
 func (w *Workspace) Claim(ctx context.Context, identity grain.Backend, existing int) error {
 	return protocol.ClaimState.Send(ctx, w.Host, grain.StateClaim{Backend: identity, Resources: existing})
 }
@@ -46,15 +46,15 @@ func (w *Workspace) SavePlan(ctx context.Context, plan grain.Plan) error {
 	return protocol.SavePlan.Send(ctx, w.Host, plan)
 }
 
-// BeginApply comes before the first change of a resource. It fails unless the server has recorded the intent, and
-// allows it.
+// BeginApply must be called before the first change to a resource. It fails unless the server has recorded the intent,
+// and allows it.
 func (w *Workspace) BeginApply(ctx context.Context, intent grain.Intent) error {
 	err := protocol.BeginApply.Send(ctx, w.Host, intent)
 	w.ApplyBegun = w.ApplyBegun || err == nil
 	return err
 }
 
-// PlansRemoval is true of a run whose plan is to destroy.
+// PlansRemoval reports whether the run's plan is to destroy the grain.
 func (w *Workspace) PlansRemoval() bool {
 	return w.Action == grain.Destroy || w.Action == grain.PreviewDestroy
 }

@@ -1,5 +1,5 @@
-// Package workspace is what the driver of every kind works with: the run's folder and unpacked sources, its variables and
-// credentials, its tools and hooks, its log, in which secrets are hidden, and its calls to the server.
+// Package workspace is the API for the driver of a grain kind. The runner makes one [Workspace] for each run. A driver
+// embeds it, and so gets the run's sources, variables, tools and hooks, a masked log, and its calls to the server.
 package workspace
 
 import (
@@ -19,23 +19,23 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// Host is a run's way to the server. Its calls wait out an outage, so an error is final.
+// Host connects a run to the server, through its agent. Its calls are retried during an outage, so an error is final.
 type Host interface {
 	protocol.Sender
 	Snapshot(ctx context.Context, digest string) (io.ReadCloser, error)
-	// WatchState has every whole, new version of these files uploaded, even after a crash. A later
-	// file beats those before it.
+	// WatchState has each complete new version of these files uploaded, even after a crash. A later file takes
+	// precedence.
 	WatchState(files ...string) error
 	// KeepState has a state uploaded that could not be written to disk. It beats every watched file.
 	KeepState(state []byte)
-	// HoldLock says which lock the run holds on its remote state, or with a zero one that it holds none.
+	// HoldLock reports the lock that the run holds on its remote state. A zero lock means that it holds none.
 	HoldLock(lock grain.Lock)
 	// Progress and Log do not wait for the server.
 	Progress(progress grain.Progress)
 	Log(stream grain.Stream, text string)
 }
 
-// Machine is what the agent does for a run. Its heavier libraries thus stay out of programs that only read blueprints.
+// Machine is the runner's services for a workspace. As an interface, it keeps their libraries out of other programs.
 type Machine interface {
 	// FindTool installs the tool if need be.
 	FindTool(ctx context.Context, request tool.Request) (tool.Tool, error)
@@ -47,21 +47,21 @@ type Machine interface {
 	LendGitAccess(w *Workspace) error
 }
 
-// Workspace is one run under way.
+// Workspace is the state of one run, and all that its driver may use.
 type Workspace struct {
 	grain.Run
 	Host    Host
 	machine Machine
-	// Dir is the run's own folder, root its copy of the repository, and unit the grain's folder in that.
+	// Dir is the run's private folder, Root its copy of the repository, and SourceDir the grain's folder in Root.
 	Dir, Root, SourceDir string
-	// Deadline is that of the run's context, which a confined run's own context lacks.
+	// Deadline is when the run times out. Use it and not ctx.Deadline, which is unset in a confined run.
 	Deadline time.Time
 	// CheckFolder is the kind's check of the grain's folder.
 	CheckFolder func(dir string) error
 	// Approved is the bundle of the approved plan, in a run that applies one.
 	Approved []byte
 
-	// Mask are hidden in all that the run logs or reports.
+	// Mask holds the secrets to hide. Stdout and Stderr write to the run's log, through Mask.
 	Mask           mask.Set
 	Stdout, Stderr io.WriteCloser
 	// Tap, if set, is also given what is written to Stdout.
@@ -69,16 +69,17 @@ type Workspace struct {
 	// Scripts holds the processes of hooks and commands, and those that they left running.
 	Scripts process.Group
 
-	// Mu guards what follows, for a driver whose tools call back while a hook runs.
+	// Mu guards the remaining fields. Only a driver whose tools call back while a hook runs needs it.
 	Mu      sync.Mutex
 	Environ process.Environ
-	// BaseEnviron is Environ as the agent, the shell, the credentials and env-vars gave it.
+	// BaseEnviron is Environ before git access, workspace directories or hooks added to it.
 	BaseEnviron process.Environ
-	// Chosen are the versions of tools that the server is to record.
+	// Chosen are the tool versions for the server to record. A driver sets them, and Outputs.
 	Chosen  grain.Tools
 	Outputs map[string]grain.Output
 	// ApplyBegun is true once the server has let the run change resources.
 	ApplyBegun bool
+	// LeftBehind has the texts given to WarnLeftBehind.
 	LeftBehind []string
 	Left       LeftFiles
 	warnings   []string
@@ -118,7 +119,7 @@ func (w *Workspace) Exec(ctx context.Context, path string, args ...string) error
 	return process.Command{Path: path, Args: args, Dir: cmp.Or(w.SourceDir, w.Dir), Environ: w.Environ, Stdout: w.Stdout, Stderr: w.Stderr}.Run(ctx)
 }
 
-// Warning is one that a grain gives in its environment.
+// Warning identifies a warning for Machine.IsFirstToWarn.
 type Warning struct{ EnvID, Grain, Text string }
 
 // InstallFailure marks the error of finding or installing a tool.

@@ -17,7 +17,7 @@ import (
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
-// linesSuffix makes the name of a command's $TORQ_ENV from that of its script.
+// linesSuffix is added to the name of a command's script to name its $TORQ_ENV file.
 const linesSuffix = ".env"
 
 // Command is one of a shell grain's commands.
@@ -60,7 +60,7 @@ func (c Command) Run(ctx context.Context) (process.Environ, error) {
 	return variables, errors.Join(runErr, err, readLines(lines, variables))
 }
 
-// startup sets the variables, and sees to it that the outputs are written as NAME=value and a NUL.
+// startup returns shell code that sets the variables, and writes each output as NAME=value and a NUL on exit.
 func (c Command) startup() string {
 	var text strings.Builder
 	for name, value := range c.Variables {
@@ -88,8 +88,8 @@ func (c Command) startup() string {
 const dumpOnError = `[ -z "${BASH_VERSION-}" ] || trap '{ [[ $- != *e* ]] || torq_dump; } 2>/dev/null' ERR
 `
 
-// dumpInFunctions has functions inherit that trap. It would do the same to a command's own ERR trap,
-// so it is only for a command that may set another kind.
+// dumpInFunctions makes functions inherit that ERR trap. They would inherit a command's own ERR trap too, so it is used
+// only for a command that mentions `trap` and not ERR.
 const dumpInFunctions = `[ -z "${BASH_VERSION-}" ] || set -E
 `
 

@@ -20,11 +20,11 @@ var invocation = regexp.MustCompile(`(?m)(?:^|[;&|({]|\b(?:if|then|else|do)\s)\s
 // Folder is where a shell grain's commands run.
 type Folder struct {
 	Dir string
-	// Commands tell a script from data, where it has neither a shebang nor a shell's extension.
+	// Commands show which files are scripts, among those with neither a shebang nor a shell's extension.
 	Commands []string
 }
 
-// Add copies a file or folder in, under a name. Every file may be run, and scripts lose their Windows marks.
+// Add copies in a file or folder under a name. Files become executable, and scripts lose any BOM and CRLF.
 func (f Folder) Add(from, name string) error {
 	root, err := os.OpenRoot(f.Dir)
 	if err != nil {
@@ -67,7 +67,7 @@ func (f Folder) invoked() (names []string) {
 	return names
 }
 
-// copyLink has a link that leaves the copied folder lead back into its repository.
+// copyLink copies a symlink. One that points outside the copied folder is pointed at the original link instead.
 func copyLink(root *os.Root, path, below, to string) error {
 	target, err := os.Readlink(path)
 	if err != nil {
@@ -89,7 +89,7 @@ func copyFile(root *os.Root, path, to string, invoked bool) error {
 	if invoked || hasShebang || slices.Contains([]string{".sh", ".bash"}, filepath.Ext(to)) {
 		content = toUnixText(content)
 	}
-	// Another run's child, forked now, would hold the file open and make it "busy" to run.
+	// A child that another run forks now would inherit the open file, and executing it would fail with ETXTBSY.
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()
 	file, err := root.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o755)
@@ -110,7 +110,7 @@ func toUnixText(content []byte) []byte {
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
 }
 
-// windowsSymptom matches what bash, dash and env say of a script that is not portable.
+// windowsSymptom matches the errors of bash, dash and env for a script with CRLF or a byte order mark.
 var windowsSymptom = regexp.MustCompile(`\\r['’]: (command not found|No such file)|unexpected token .*\\r''|\r: (not found|invalid option)|` +
 	`\^M: bad interpreter|cannot execute: required file not found|(\x{feff}|\\357\\273\\277).*(not found|No such file)`)
 

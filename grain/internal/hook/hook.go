@@ -56,7 +56,7 @@ func (h Hook) Run(ctx context.Context) (Changes, error) {
 	return readChanges(environ, lines+exportsSuffix, lines)
 }
 
-// prepare names the interpreter itself, so that the script needs no run bit.
+// prepare fills in the command line. It runs the interpreter directly, so that the script need not be executable.
 func (h Hook) prepare(command *process.Command) (restore func() error, err error) {
 	restore = func() error { return nil }
 	text, err := os.ReadFile(h.Script)
@@ -99,7 +99,7 @@ func defaultShell(environ process.Environ) string {
 	return "sh"
 }
 
-// shebang returns the interpreter and its options, seeing through env.
+// shebang returns the interpreter and its options, without a leading /usr/bin/env.
 func shebang(text []byte) []string {
 	line, _, _ := bytes.Cut(text, []byte("\n"))
 	rest, ok := strings.CutPrefix(string(line), "#!")
@@ -132,7 +132,7 @@ func lookPath(environ process.Environ, program string) (string, error) {
 	return path, nil
 }
 
-// run explains a failure.
+// run runs a command, and adds the end of its output to any error.
 func run(ctx context.Context, group *process.Group, command process.Command) error {
 	var stdout, stderr process.Tail
 	command.Stdout, command.Stderr = io.MultiWriter(command.Stdout, &stdout), io.MultiWriter(command.Stderr, &stderr)
@@ -146,7 +146,7 @@ func run(ctx context.Context, group *process.Group, command process.Command) err
 	return Explain(err, &stdout, &stderr)
 }
 
-// Explain adds to a failure the end of the first stream that has any.
+// Explain adds to err the last lines of stderr, or of stdout if stderr is empty.
 func Explain(err error, stdout, stderr *process.Tail) error {
 	for _, text := range []string{stderr.String(), stdout.String()} {
 		if text = strings.TrimSpace(text); text != "" {
@@ -162,7 +162,7 @@ const maxVariables = 8 << 20
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
-	// shellsOwn change in every shell, whatever the script does.
+	// shellsOwn are the variables that change in every shell, whatever the script does.
 	shellsOwn = []string{"_", "PWD", "OLDPWD", "SHLVL", "PS1", "PS2"}
 )
 

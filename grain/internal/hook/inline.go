@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	// inlineShell names the command that a failure ends it in.
+	// inlineShell starts a script that stops at the first failure, and prints the name of the command that failed.
 	inlineShell = `trap '{ torq_status=$?; set +x; } 2>/dev/null; [ "$torq_status" = 0 ] || echo "$torq_command failed" >&2' EXIT
 set -e
 `
@@ -26,7 +26,7 @@ set -e
 `
 
 	inlinePowerShell = "$ErrorActionPreference = 'Stop'\n"
-	// powerShellCheck is for programs, whose exit code is no error to PowerShell.
+	// powerShellCheck is needed because PowerShell does not treat a program's exit code as an error.
 	powerShellCheck = `
 if (-not $? -or $LASTEXITCODE) {
   [Console]::Error.WriteLine('%s failed')

@@ -15,13 +15,13 @@ const (
 	startupSuffix = ".startup"
 )
 
-// prologue has a shell dump its environment on every way out but exec.
+// prologue makes a shell dump its environment however it ends, except by exec.
 const prologue = `torq_write() { /usr/bin/env -0; }
 ` + dumpOnExit
 
-// dumpOnExit keeps what torq_write prints. The alias covers a script that calls exit after setting an
-// EXIT trap of its own. A subshell's exit must not dump, since it may come last. The redirections
-// keep all this out of the trace of set -x.
+// dumpOnExit saves the output of torq_write when the shell exits. The alias covers a script that calls exit after
+// setting an EXIT trap of its own. A subshell must not dump, since it may exit last. The redirections keep all this out
+// of the trace of set -x.
 const dumpOnExit = `torq_dump() {
 	set +x
 	[ "${BASHPID:-$(exec /bin/sh -c 'echo $PPID')}" != $$ ] || torq_write >|"$torq_exports"
@@ -50,14 +50,14 @@ unset TORQ_BASH_ENV
 
 var shells = []string{"sh", "bash", "dash", "ash"}
 
-// sourced is a shell's command line for a script that is written to be sourced, or cannot tell.
+// sourced returns a command line that sources the script, between the prologue and the epilogue.
 func (h Hook) sourced(shell []string) []string {
 	options := slices.DeleteFunc(shell, func(word string) bool { return word == "-" || word == "--" })
 	return slices.Concat(options, []string{"-c", prologue + `. "$0"` + epilogue, h.Script}, h.Args)
 }
 
-// prepareBash readies a bash script to be run as a program, since many do nothing when they are
-// sourced. bash reads the prologue as its startup file, and the script has the epilogue until restore.
+// prepareBash sets a bash script up to be executed, since many do nothing when they are sourced. bash reads the
+// prologue through BASH_ENV, and the epilogue is appended to the script until restore is called.
 func (h Hook) prepareBash(command *process.Command, text []byte) (restore func() error, err error) {
 	startup := command.Environ["TORQ_ENV"] + startupSuffix
 	// bash expands this variable, so the path itself cannot stand in it.

@@ -21,11 +21,11 @@ var (
 	variableUse = regexp.MustCompile(`\$[{(]?[#!]?(\w+)|["'](\w+)["']|\benv[.:](\w+)|\bprintenv (\w+)`)
 )
 
-// UsedVariables is the set of variables that some commands seem to read.
+// UsedVariables is the set of variables that some commands appear to read.
 type UsedVariables map[string]bool
 
-// FindUsedVariables counts every word of the commands. It also looks into the scripts that they name: by an absolute path, or by
-// a key of named, which has the paths of files and folders.
+// FindUsedVariables takes every word of the commands for a variable. It also searches the scripts that they mention by
+// an absolute path, or by a key of named, which maps names to the paths of files and folders.
 func FindUsedVariables(commands []grain.Command, named map[string]string) UsedVariables {
 	used, seen := UsedVariables{}, map[string]bool{}
 	var follow func(text string)
@@ -71,5 +71,5 @@ func (u UsedVariables) addScript(file string) string {
 	return string(content)
 }
 
-// Reads is also true of a variable that a tool would read unasked, as its prefix shows.
+// Reads reports whether the commands use a variable. Terraform reads those named TF_VAR_ without any mention.
 func (u UsedVariables) Reads(name string) bool { return u[name] || strings.HasPrefix(name, "TF_VAR_") }

@@ -18,7 +18,7 @@ const keeperScript = `trap '' TERM; read -r _; kill -TERM 0; sleep 2; kill -KILL
 // Group runs commands that may leave processes behind, such as a tunnel for later commands. Those
 // live, and their output is passed on, until Close or Release. The zero value is ready to use.
 type Group struct {
-	// keeper leads the process group, so that the group's id cannot pass to a stranger.
+	// keeper leads the process group, so that no unrelated process can reuse the group's id.
 	keeper  *exec.Cmd
 	pipes   []*pipe
 	copying sync.WaitGroup
@@ -72,8 +72,8 @@ func (g *Group) Close() {
 	g.keeper, g.pipes = nil, nil
 }
 
-// Release lets what the commands left behind live on, and reports whether there is any. It first has a
-// moment to open its files, which may be about to go.
+// Release lets background processes live on, and reports whether there are any. They first get a moment to open their
+// files, since the run's folder may be about to be removed.
 func (g *Group) Release() (left bool) {
 	if g.keeper == nil {
 		return false
@@ -94,7 +94,7 @@ func (g *Group) Release() (left bool) {
 	return left
 }
 
-// emptiesBy dismisses the keeper, and waits for the rest of the group to exit.
+// emptiesBy kills the keeper, and reports whether the rest of the group exits before the deadline.
 func (g *Group) emptiesBy(deadline time.Time) bool {
 	_ = g.keeper.Process.Kill()
 	_ = g.keeper.Wait()

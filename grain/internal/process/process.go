@@ -44,8 +44,7 @@ func (e Environ) With(more Environ) Environ {
 	return merged
 }
 
-// WithLazyGC has a Go program collect its garbage less often, unless the user has said how often. That saves a fifth of
-// Terraform's or Terragrunt's start.
+// WithLazyGC raises GOGC unless the user has set it. That saves a fifth of Terraform's or Terragrunt's start.
 func (e Environ) WithLazyGC() Environ { return Environ{"GOGC": "400"}.With(e) }
 
 // List returns sorted NAME=value pairs.

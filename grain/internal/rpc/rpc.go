@@ -1,7 +1,7 @@
-// Package rpc lets two processes call each other over one connection, any number of calls at once.
+// Package rpc lets two processes call each other over one connection, with any number of calls at once.
 //
-// A call's context reaches its handler, with the text of its cause. The caller always waits for the answer, since
-// an interrupted handler still has something to say. Errors keep only their text.
+// Cancelling a call's context cancels its handler's, with the text of the cause. The caller still waits for the reply,
+// since an interrupted handler has a result too. Errors keep only their text.
 package rpc
 
 import (
@@ -19,7 +19,7 @@ import (
 // ErrClosed is the error of a call whose connection has ended.
 var ErrClosed = errors.New("the other process has gone")
 
-// Method names a call, and fixes its types. They travel as JSON, but bytes as they are.
+// Method names a call, and fixes its types. Values travel as JSON, except []byte, which travels unchanged.
 type Method[In, Out any] string
 
 // None is for a call without an argument or a result.
@@ -38,7 +38,7 @@ type frame struct {
 	ID     int
 	Method string
 	Body   []byte
-	// Error is a reply's, or why the caller's context has ended.
+	// Error is the handler's error in a reply, and otherwise the cause of the caller's cancelled context.
 	Error string
 }
 
@@ -57,7 +57,7 @@ type Peer struct {
 	serving map[int]context.CancelCauseFunc
 }
 
-// New returns a peer that answers nothing, and hears no answer, until Serve is called.
+// New returns a peer. It receives neither calls nor replies until Serve is called.
 func New(conn io.ReadWriteCloser) *Peer {
 	return &Peer{
 		conn: conn, encoder: gob.NewEncoder(conn), gone: make(chan struct{}),
@@ -66,7 +66,7 @@ func New(conn io.ReadWriteCloser) *Peer {
 	}
 }
 
-// Handle must come before Serve.
+// Handle registers the method's handler. It must be called before Serve.
 func (m Method[In, Out]) Handle(p *Peer, handle func(context.Context, In) (Out, error)) {
 	p.handlers[string(m)] = func(ctx context.Context, body []byte) ([]byte, error) {
 		var in In
@@ -125,7 +125,7 @@ func (p *Peer) send(f frame) {
 	}
 }
 
-// Serve returns when the connection ends, and with it the contexts of the handlers. Wait waits for those.
+// Serve reads until the connection ends, and then cancels the running handlers. wait waits for them.
 func (p *Peer) Serve() (wait func()) {
 	var handlers sync.WaitGroup
 	ctx, end := context.WithCancelCause(context.Background())

@@ -12,14 +12,14 @@ import (
 	"strings"
 )
 
-// Archives wait in the store across upgrades, so these never change. treePrefix holds files by their path in the snapshot,
-// and copyPrefix by their path in Terragrunt's copy of the module, whose name differs between agents.
+// Stored archives outlive upgrades, so these never change. Files under treePrefix are named by their path in the
+// snapshot, and those under copyPrefix by their path in Terragrunt's copy, whose own name differs between agents.
 const (
 	treePrefix = "tree/"
 	copyPrefix = "copy/"
 )
 
-// Pack adds files of the tree to an archive, by a method of package zip.
+// Pack adds files of the tree to an archive. method is zip.Store or zip.Deflate.
 func (t Tree) Pack(archive *zip.Writer, method uint16, files []string) error {
 	for _, file := range files {
 		if err := t.pack(archive, method, file); err != nil {
@@ -59,7 +59,7 @@ func (t Tree) pack(archive *zip.Writer, method uint16, file string) error {
 	return err
 }
 
-// Archive is the entries that Pack wrote, among any others.
+// Archive is the entries of a zip file. Those that Pack did not write are ignored.
 type Archive []*zip.File
 
 // Paths lists where the archive's files belong in a tree.
@@ -72,7 +72,7 @@ func (a Archive) Paths(t Tree) (files []string) {
 	return files
 }
 
-// place is "" for an entry that is no file, or that has no place until the tree is initialised.
+// place returns an entry's path in the tree. It is "" if Pack did not write it, or if it has to wait for init.
 func (t Tree) place(entry *zip.File) string {
 	if inCopy, ok := strings.CutPrefix(entry.Name, copyPrefix); ok && t.Copy != "" {
 		return path.Join(t.Copy, inCopy)

@@ -45,8 +45,8 @@ func (a Apply) Save(dir string) error {
 	return os.WriteFile(filepath.Join(dir, applyFile), text, 0o600)
 }
 
-// Left returns an archive of the files that the applies of the run in dir, and those before it, have left. That is nil if the
-// run changed none. dropped names those that could not be read, or did not fit in maxBytes.
+// Left archives the files that the run in dir and earlier runs have left by applying. The archive is nil if the run
+// changed none. dropped names the files that could not be read, or did not fit in maxBytes.
 func Left(dir string, maxBytes int64) (archive []byte, dropped []string, err error) {
 	var apply Apply
 	text, err := os.ReadFile(filepath.Join(dir, applyFile))
@@ -91,8 +91,8 @@ func (a Apply) choose(all []File) (left map[string]bool, same bool) {
 	return left, same && len(left) == len(earlier)
 }
 
-// fit keeps the smallest first. A folder that holds only left files is kept whole or not at all, since half of something like
-// node_modules is worse than none.
+// fit chooses the files to keep, smallest first. A folder that holds only left files is kept whole or not at all, since
+// half of something like node_modules is worse than none.
 func (t Tree) fit(all []File, left map[string]bool, maxBytes int64) (kept, dropped []string) {
 	mixed := map[string]bool{".": true}
 	for _, file := range all {

@@ -1,6 +1,6 @@
-// Package worktree finds the files that tools and hooks make in a run's copy of its source, and carries them to another run.
+// Package worktree finds the files that tools and hooks make in a run's source tree, and carries them to later runs.
 //
-// Files are told by the time of their last change, so nothing has to be listed beforehand, and a run's files can still be found
+// It recognises new files by their ctime. So nothing has to be listed beforehand, and a run's files can still be found
 // after its agent has died.
 package worktree
 
@@ -33,7 +33,7 @@ type File struct {
 	Changed time.Time
 }
 
-// Mark returns a time, by the clock of dir's disk, that is after every change so far and not after any to come.
+// Mark returns a ctime, by the clock of dir's disk, that is later than all past changes and no later than any new one.
 func Mark(dir string) (time.Time, error) {
 	name := filepath.Join(dir, "mark")
 	var first time.Time
@@ -64,7 +64,7 @@ func stat(name string) (File, error) {
 	return File{Size: info.Size, Changed: time.Unix(changed.Unix())}, nil
 }
 
-// Scan lists the tree, less the tools' own records, which every run makes anew.
+// Scan lists the tree's files, except the tools' bookkeeping, which every run makes anew.
 func (t Tree) Scan() (files []File, err error) {
 	err = t.scan(".", &files)
 	if err == nil && t.Copy != "" {

@@ -27,7 +27,7 @@ type commandRun struct {
 	unexported map[string]string
 }
 
-// setUp does all that can fail before a command has run. The commands get a working folder in dir, and the outputs given.
+// setUp does all that can fail before the first command: it sets the variables, and fills a working folder in dir.
 func (c *commandRun) setUp(ctx context.Context, dir string, outputs map[string]grain.Output) error {
 	c.unexported, c.folder = map[string]string{}, filepath.Join(dir, "work")
 	if err := c.passInputs(); err != nil {
@@ -54,7 +54,7 @@ func (c *commandRun) addFiles(ctx context.Context) error {
 			return fmt.Errorf("the file %s: %w", file.Name, err)
 		}
 	}
-	// Last on the PATH, a script can be called by its name and yet hides no program.
+	// At the end of PATH, a script can be called by its name and yet shadows no program.
 	if len(c.Spec.Files) > 0 && c.Environ["PATH"] != "" {
 		c.Environ["PATH"] += string(filepath.ListSeparator) + c.folder
 	}
@@ -107,7 +107,7 @@ func (c *commandRun) runCommand(ctx context.Context, number int, command grain.C
 
 func commandFile(number int) string { return fmt.Sprint("command-", number) }
 
-// valueReference is where a script reads a value, with the quotes that take it out of single ones.
+// valueReference matches a script's reference to a template value, with any quotes that were added around it.
 var valueReference = regexp.MustCompile(`'"\$\{torq_value_\d+\}"\$?'|\$\{torq_value_\d+\}`)
 
 // title is a command's name, or else how it begins.

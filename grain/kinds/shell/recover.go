@@ -13,7 +13,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// A shell grain's outputs are all that torq knows of what it made. This file keeps them when a deploy is cut short, and
+// A shell grain's outputs are all that torq knows of what it made. This file saves them when a deploy is cut short, and
 // warns when it cannot.
 
 const (
@@ -28,7 +28,7 @@ type savedProgress struct {
 	Running int
 	Name    string
 	Sets    []string
-	// Awaited are the outputs that this command and the later ones have yet to give to the destroy commands.
+	// Awaited are the outputs that this command and later ones have yet to set, and that a teardown may need.
 	Awaited []string
 }
 
@@ -37,7 +37,7 @@ func (c *commandRun) noteRunning(number int) error {
 	return c.saveProgress(savedProgress{Running: number, Name: command.Name, Sets: command.Outputs, Awaited: c.unsetOutputs(number)})
 }
 
-// noteEnded comes after the command's outputs were taken.
+// noteEnded warns if the command was cut short, and saves its outputs. It must follow takeOutputs.
 func (c *commandRun) noteEnded(ctx context.Context, number int, err error) error {
 	switch lacking := c.unsetOutputs(number); {
 	case len(lacking) == 0 || err == nil:
@@ -50,7 +50,7 @@ func (c *commandRun) noteEnded(ctx context.Context, number int, err error) error
 	return c.saveProgress(savedProgress{})
 }
 
-// unsetOutputs names the outputs that a deploy's commands from this one on have yet to set. Without destroy commands none matters.
+// unsetOutputs lists the outputs that this and later deploy commands have yet to set, if a teardown may need them.
 func (c *commandRun) unsetOutputs(number int) (names []string) {
 	if c.Action != grain.Deploy || len(c.Spec.Destroy.Commands) == 0 {
 		return nil

@@ -17,7 +17,7 @@ import (
 type destroyRun struct {
 	grain.Deployment
 	used hook.UsedVariables
-	// read has the values of the outputs that the commands read, and numbers are the deployments that have those.
+	// read has the values of the outputs that the commands read. numbers are the deployments with those values.
 	read    map[string]string
 	numbers []int
 }
@@ -40,10 +40,10 @@ func (d *driver) destroy(ctx context.Context) error {
 		case ctx.Err() != nil:
 			return errors.Join(append(failures, err)...)
 		case err != nil:
-			// What the others made is no less in need of destroying.
+			// Go on, since the other deployments still need destroying.
 			failures = append(failures, err)
 		case i < len(all)-1 || len(failures) > 0:
-			// The last is not given up: with no deployment left, another try would run the commands with no outputs.
+			// Record each but the last. With no deployment left, a retry would run the commands with no outputs.
 			if err := d.BeginApply(ctx, grain.Intent{NoChanges: true, Undone: r.numbers}); err != nil {
 				return err
 			}
@@ -98,7 +98,7 @@ func (d *driver) addDeploymentSecrets() {
 	}
 }
 
-// destroyRuns has commands that read no output run once, with the newest values.
+// destroyRuns lists the runs of the destroy commands. If they read no output, they run once, with the newest values.
 func (d *driver) destroyRuns(ctx context.Context) (all []destroyRun, err error) {
 	scripts, err := d.scriptFolders(ctx)
 	if err != nil {
@@ -128,7 +128,7 @@ func (d *driver) destroyRuns(ctx context.Context) (all []destroyRun, err error) 
 	return all, nil
 }
 
-// asOf gives the current commands what an earlier deployment had: a thing is destroyed in the region where it was made.
+// asOf gives the current commands an earlier deployment's values, so a thing is destroyed in the region that has it.
 func (r destroyRun) asOf(deployment grain.Deployment, scripts map[string]string) destroyRun {
 	r.Number, r.Outputs, r.numbers = deployment.Number, deployment.Outputs, []int{deployment.Number}
 	r.Inputs, r.EnvVars = earlierValues(r.Inputs, deployment.Inputs), earlierValues(r.EnvVars, deployment.EnvVars)
@@ -138,7 +138,7 @@ func (r destroyRun) asOf(deployment grain.Deployment, scripts map[string]string)
 	case slices.EqualFunc(own.Commands, r.Destroy.Commands, isSameCommand):
 		r.Destroy = withValuesOf(r.Destroy, own)
 	case len(r.read) == 0 || !slices.Equal(plainValues(own), plainValues(r.Destroy)):
-		// Changed commands are taken for a correction, but only if they deal with the same outputs and values.
+		// Changed commands count as a fix of the old ones only if they use the same outputs and values.
 		r.Destroy, r.used = own, hook.FindUsedVariables(own.Commands, scripts)
 		r.read = outputsRead(r.used, deployment)
 	}
@@ -162,7 +162,7 @@ func plainValues(activity grain.Activity) (texts []string) {
 	return slices.Compact(texts)
 }
 
-// valuesLostIn is true if u's commands would be given a value that the newer ones are not.
+// valuesLostIn reports whether r's commands would be given a value that those of newer are not.
 func (r destroyRun) valuesLostIn(newer destroyRun) bool {
 	kept := plainValues(newer.Destroy)
 	isLost := func(text string) bool { return !slices.Contains(kept, text) }
@@ -174,7 +174,7 @@ func (r destroyRun) valuesLostIn(newer destroyRun) bool {
 	return slices.ContainsFunc(plainValues(r.Destroy), isLost) || lost(r.Inputs, newer.Inputs) || lost(r.EnvVars, newer.EnvVars)
 }
 
-// isCoveredBy is true if the commands would see nothing in u that they do not see in newer.
+// isCoveredBy reports whether newer reads every output that r reads, with the same value.
 func (r destroyRun) isCoveredBy(newer destroyRun) bool {
 	for name, value := range r.read {
 		if other, read := newer.read[name]; !read || other != value {

@@ -16,7 +16,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// passInputs gives the commands those inputs whose names env-vars and workspace-directories leave free.
+// passInputs makes each input a variable, unless env-vars or workspace-directories has taken its name.
 func (c *commandRun) passInputs() error {
 	for name, value := range c.inputs {
 		_, isVariable := c.Spec.EnvVars[name]
@@ -78,7 +78,7 @@ func isOutputText(value string) bool {
 	return utf8.ValidString(value) && !strings.ContainsRune(value, 0)
 }
 
-// withOutput adds what a command has set. Another command's output of that name stays, under a longer one.
+// withOutput adds a command's output. Another command's output of the same name is kept as COMMAND.NAME.
 func withOutput(outputs map[string]grain.Output, name, value, command string, sensitive bool) map[string]grain.Output {
 	if outputs == nil {
 		outputs = map[string]grain.Output{}
@@ -101,7 +101,7 @@ func (c *commandRun) takeLines(command grain.Command, left process.Environ) erro
 	return c.SetVariables(lines)
 }
 
-// holdsSecretOf finds even a secret that is too short to be masked.
+// holdsSecretOf reports whether text contains one of the command's secrets, even one too short to be masked.
 func holdsSecretOf(command grain.Command, text string) bool {
 	return slices.ContainsFunc(command.Values, func(value grain.Value) bool {
 		return value.Sensitive && value.Text() != "" && strings.Contains(text, value.Text())

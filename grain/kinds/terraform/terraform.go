@@ -1,5 +1,5 @@
-// Package terraform has the kinds that end in Terraform or OpenTofu: terraform, opentofu and terragrunt.
-// All three are run by package driver.
+// Package terraform describes the kinds terraform, opentofu and terragrunt: their keys, traits and source checks.
+// Package driver runs all three.
 package terraform
 
 import (

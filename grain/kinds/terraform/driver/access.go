@@ -19,10 +19,10 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// In another account every resource looks deleted, and Terraform drops it from the state without a word. So a run compares its
-// credentials and settings with those of the last apply before it believes that.
+// In the wrong cloud account every resource looks deleted, and Terraform silently drops it from the state. So before a
+// run believes that, it compares its credentials and settings with those of the last apply.
 
-// accountFiles choose an account too. Each is at the paths in the first of its variables that is set, or else in the home folder.
+// accountFiles also select an account. The first variable that is set gives the paths, and inHome is the default.
 var accountFiles = []struct{ variables, inHome string }{
 	{"AWS_SHARED_CREDENTIALS_FILE", ".aws/credentials"},
 	{"AWS_CONFIG_FILE", ".aws/config"},
@@ -31,7 +31,7 @@ var accountFiles = []struct{ variables, inHome string }{
 	{"KUBE_CONFIG_PATHS KUBE_CONFIG_PATH KUBECONFIG", ".kube/config"},
 }
 
-// addAccess leaves out the run's folder, in which the files of credentials lie.
+// addAccess records a setting's digest. It ignores the run's folder in paths, since that differs between agents.
 func (r *run) addAccess(name, value string) {
 	sum := sha256.Sum256([]byte(name + "=" + strings.ReplaceAll(value, r.Dir, "")))
 	r.access[name] = hex.EncodeToString(sum[:8])
@@ -114,7 +114,7 @@ func refuseAccount(warning string) error {
 		"or in the shell with --refresh-env. Or, if the resources are really gone, say so with --already-gone", warning)
 }
 
-// checkApprovedAccount refreshes again if the credentials have changed since the plan, whose apply does not look first.
+// checkApprovedAccount refreshes if the credentials have changed since the plan, since an apply does not refresh.
 func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) error {
 	planned, _ := r.planned.review.Refreshed(r.work.state.Instances)
 	if r.Action != grain.Apply || r.AlreadyGone || r.bundle.Access == nil || len(planned) == 0 || len(r.bundle.Access.Changes(r.access)) == 0 {
@@ -142,14 +142,14 @@ func (r *run) checkApprovedAccount(ctx context.Context, call *standin.Call) erro
 // providerName finds the name and the alias in the address of a provider's configuration.
 var providerName = regexp.MustCompile(`^.*provider\[".*/([^/]+)"\](.*)$`)
 
-// hasAccounts is false of the provider whose resources expire by themselves, and of files that an apply which is not on record
-// left in a folder that has gone.
+// hasAccounts is false for two providers whose resources can vanish in the right account: `time`, whose resources
+// expire, and `local`, if the last apply is not on record and so its files were not kept.
 func (r *run) hasAccounts(provider string) bool {
 	name := providerName.ReplaceAllString(provider, "$1")
 	return name != "time" && (name != "local" || r.Access != nil)
 }
 
-// checkUnrefreshed is for a destroy that does not look first. In another account, each delete may succeed at doing nothing.
+// checkUnrefreshed warns of a destroy with -refresh=false. In the wrong account, each delete may succeed as a no-op.
 func (r *run) checkUnrefreshed(flags standin.Flags) {
 	refresh := flags.Only("refresh")
 	if len(refresh) == 0 || len(r.work.state.Instances) == 0 || r.Action != grain.Destroy || r.AlreadyGone || r.Access == nil {

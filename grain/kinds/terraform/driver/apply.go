@@ -18,7 +18,7 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// providerDeath is in Terraform's errors when a provider has panicked, or has not answered a change.
+// providerDeath matches Terraform's errors when a provider has panicked, or has not answered a change.
 var providerDeath = regexp.MustCompile(`GRPCProvider\)\.ApplyResourceChange|plugin crashed!`)
 
 // onApply applies the saved plan, whatever else the caller asked for.
@@ -45,7 +45,7 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 		return err
 	}
 	if stale := failedWith(applyErr, "Saved plan is stale"); stale || failedWith(applyErr, "Error acquiring the state lock") {
-		// Terraform never began, and whoever got in first is not to have their state taken for the grain's.
+		// The apply never began. Somebody else used the state first, so the grain must not take it for its own.
 		if first {
 			r.work.ending = stateDisowned
 		}
@@ -62,12 +62,12 @@ func (r *run) onApply(ctx context.Context, call *standin.Call) error {
 	return r.checkApply(ctx, state, applyErr)
 }
 
-// checkApply holds an apply against the state that it left.
+// checkApply judges an apply by its error and by the state that it left.
 func (r *run) checkApply(ctx context.Context, state grain.State, applyErr error) error {
 	takenOver := r.checkNoneTakenOver(ctx, state)
 	switch destroys := r.Action == grain.Destroy; {
 	case destroys && len(state.Resources) == 0 && len(r.planned.review.Forgets) > 0 && ctx.Err() == nil:
-		// OpenTofu fails a destroy that has forgotten a resource, to draw attention to it. The ended environment does that.
+		// OpenTofu fails a destroy that forgets a resource, only to point it out. torq warns of that by itself.
 	case takenOver != nil && applyErr != nil:
 		return fmt.Errorf("%s\n%w", applyErr.Error(), takenOver)
 	case applyErr != nil || takenOver != nil:
@@ -88,7 +88,7 @@ func (r *run) applyProgram(call *standin.Call) (standin.Program, error) {
 	program := r.Program(append(flags, variables...).Args("apply", "-no-color", r.planFile())...)
 	program.Environ, program.Guarded = program.Environ.With(environ), true
 	if !r.Deadline.IsZero() {
-		// The server counts on the timeout to start another apply. The run gets to act on it first.
+		// After the timeout the server may start another apply. The extra minute lets the run interrupt it first.
 		program.StopAt = r.Deadline.Add(time.Minute)
 	}
 	return program, err
@@ -125,7 +125,7 @@ func (r *run) prepareApply(ctx context.Context, call *standin.Call) error {
 			return refuseForeign("the state already has", added)
 		}
 	}
-	// A hook may have made the plan's files anew, but the approved ones count.
+	// A hook may have rewritten the plan's files, but the approved ones must be used.
 	if err := r.restorePlanFiles(); err != nil {
 		return err
 	} else if err := r.checkApprovedAccount(ctx, call); err != nil {
@@ -154,7 +154,7 @@ func (r *run) keepOutputs(state grain.State) {
 // errRetried ends the run of an approved plan, since the next plan needs an approval too.
 var errRetried = kind.Stale("the unit retries this error, so the grain is planned afresh")
 
-// mayRetry is true if the last apply failed by itself, and left a state that is known.
+// mayRetry reports whether the last apply failed cleanly, left a known state, and may be tried again.
 func (r *run) mayRetry() bool {
 	approvable := r.Action == grain.Apply || r.Action == grain.Destroy || !r.Spec.Gated
 	return r.failure != nil && r.work.ending == stateComplete && approvable && !r.providerDied && !standin.Killed(r.Dir)
@@ -173,7 +173,7 @@ func (r *run) onRetry(ctx context.Context, call *standin.Call) error {
 	r.failure, r.work.ending = nil, stateUnknown
 	var hookErr error
 	if r.Action == grain.Deploy {
-		// The hook may call the stand-in, and has its exports kept under the lock.
+		// The hook may call the stand-in, and RunHook takes the lock to keep its exports.
 		r.Mu.Unlock()
 		hookErr = r.runPostPlan(ctx)
 		r.Mu.Lock()

@@ -13,10 +13,10 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 )
 
-// answer handles one call of the stand-in. Calls take turns, though Terragrunt makes several at once.
+// answer handles one call of the stand-in. Terragrunt makes several at once, so a lock serialises them.
 func (r *run) answer(ctx context.Context, call *standin.Call) error {
 	if strings.HasPrefix(call.Command(), "torq-") {
-		// These take no turn: a provisioner's Terragrunt may make one while the apply has it.
+		// These skip the lock: a provisioner's Terragrunt may make one while the apply holds it.
 		return r.answerFetch(ctx, call)
 	}
 	r.Mu.Lock()
@@ -44,7 +44,7 @@ func (r *run) answer(ctx context.Context, call *standin.Call) error {
 	return err
 }
 
-// answerOwn handles a call for the grain's own unit, and keeps what went wrong.
+// answerOwn handles a call for the grain's own unit, and records any failure or refusal.
 func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 	if chosen := call.Environ["TF_WORKSPACE"]; chosen != "" && r.Spec.Workspace != "" {
 		delete(call.Environ, "TF_WORKSPACE")
@@ -61,7 +61,7 @@ func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 		r.lastPlan = &call.Request
 		err = r.afterInit(ctx, call, r.onPlan)
 	case command != "apply" && command != "destroy":
-		// A hook of the unit's own wants something of Terraform, and Terragrunt will judge the outcome.
+		// One of the unit's hooks is calling Terraform. Terragrunt decides what a failure means.
 		call.Environ = call.Environ.With(r.inputsEnviron())
 		return call.Run(ctx, r.Program(call.Args...))
 	case r.requested != "apply" || !r.isRequestedApply(call):
@@ -84,7 +84,7 @@ func (r *run) answerOwn(ctx context.Context, call *standin.Call) error {
 	return err
 }
 
-// afterInit first tries a failed init again. Terragrunt's own next try takes a half-initialised folder for a whole one.
+// afterInit repeats a failed init before handle, since Terragrunt's own retry skips a half-finished init.
 func (r *run) afterInit(ctx context.Context, call *standin.Call, handle func(context.Context, *standin.Call) error) error {
 	if r.work == nil && r.lastInit != nil && r.lastInit.Dir == call.Dir {
 		if err := r.onInit(ctx, call.As(*r.lastInit)); err != nil {
@@ -95,7 +95,7 @@ func (r *run) afterInit(ctx context.Context, call *standin.Call, handle func(con
 	return handle(ctx, call)
 }
 
-// isRequestedApply tells the apply that torq asked for from one that a hook of the unit's makes meanwhile.
+// isRequestedApply tells the apply that torq asked for from one that a unit's hook starts meanwhile.
 func (r *run) isRequestedApply(call *standin.Call) bool {
 	if call.Command() == "destroy" {
 		return r.Action == grain.Destroy
@@ -114,8 +114,8 @@ func (r *run) dropReserved(call *standin.Call) {
 	}
 }
 
-// fromJSON skips the warnings about its CLI configuration that Terraform may print before an answer.
-// Where the answer is nothing at all, so is the result.
+// fromJSON skips the warnings about its CLI configuration that Terraform may print before its JSON. It returns nil if
+// there are only warnings.
 func fromJSON(printed []byte) []byte {
 	if bytes.HasPrefix(printed, []byte("{")) {
 		return printed

@@ -12,7 +12,7 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/terragrunt"
 )
 
-// answerFetch handles the calls by which Terragrunt tells of what it fetches.
+// answerFetch handles the calls with which torq's edits make Terragrunt report its downloads.
 func (r *run) answerFetch(ctx context.Context, call *standin.Call) (err error) {
 	switch own := terragrunt.UnitOf(call.Dir) == r.SourceDir; {
 	case call.Command() == terragrunt.CallStackSource && len(call.Args) == 2:
@@ -27,7 +27,7 @@ func (r *run) answerFetch(ctx context.Context, call *standin.Call) (err error) {
 	return err
 }
 
-// stackSource returns a folder to generate a stack's unit from, in the place of a remote address. dir has the stack's file.
+// stackSource returns a local folder to use in place of a stack's remote source. dir holds the stack's file.
 func (r *run) stackSource(ctx context.Context, address, dir string) (string, error) {
 	fetcher := r.fetcher.Load()
 	if fetcher == nil || !terragrunt.IsRemote(address, dir) {
@@ -45,8 +45,8 @@ func (r *run) stackSource(ctx context.Context, address, dir string) (string, err
 	return folder, terragrunt.ResolveStoredSources(folder, func(inner string) (string, error) { return r.stackSource(ctx, inner, dir) })
 }
 
-// runDownloadHooks is for a unit whose source is stored. Terragrunt will not download that, and so would not run the hooks that
-// often put files beside the unit. What they do to the source itself is in the stored copy already, and is thrown away here.
+// runDownloadHooks runs the init-from-module hooks of a unit whose source is stored. Terragrunt skips them along with
+// the download, but they often put files beside the unit. Their changes to the source are already stored.
 func (r *run) runDownloadHooks(ctx context.Context, unit *terragrunt.Unit) error {
 	cache := terragrunt.Cache(r.SourceDir)
 	if err := r.code.RestoreSource(ctx, cache); err != nil {
@@ -59,7 +59,7 @@ func (r *run) runDownloadHooks(ctx context.Context, unit *terragrunt.Unit) error
 	return os.RemoveAll(cache)
 }
 
-// packCode follows each init. An approved plan's scripts and files must be those that it was made with.
+// packCode packs the modules after an init. For an approved plan, it checks that the code is still the same.
 func (r *run) packCode(ctx context.Context, dir string) error {
 	if err := r.code.PackModules(ctx, dir); err != nil {
 		return err
@@ -71,7 +71,7 @@ func (r *run) packCode(ctx context.Context, dir string) error {
 	return nil
 }
 
-// checkCodeMoved is for a run whose only reason is that its remote code may have moved.
+// checkCodeMoved fetches the remote code, and returns kind.ErrUnchanged if it is that of the last apply.
 func (r *run) checkCodeMoved(ctx context.Context) error {
 	if err := r.runFrontend("init", r.frontend.Init); err != nil || r.code.Digest() != r.Code.Applied {
 		return err

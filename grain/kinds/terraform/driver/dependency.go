@@ -100,7 +100,7 @@ func (r *run) answeredFolders() (dirs []string) {
 	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool { return dir == r.SourceDir })
 }
 
-// readRemoteUnit carries out an init, or returns the outputs.
+// readRemoteUnit answers for a dependency that no grain deploys, by running init or reading its remote state.
 func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs map[string]grain.Output, err error) {
 	root := r.readModule(call.Dir)
 	if !root.HasRemoteBackend() {
@@ -134,7 +134,7 @@ func (r *run) readRemoteUnit(ctx context.Context, call *standin.Call) (outputs m
 	return state.Outputs, r.reportForeign(ctx, found, state)
 }
 
-// answerOutputs answers `output` as Terraform would from a state with these outputs, which holds none that is null.
+// answerOutputs answers `output` as Terraform would from a state with these outputs. A state omits null ones.
 func (r *run) answerOutputs(ctx context.Context, call *standin.Call, unit string, stored map[string]grain.Output) error {
 	outputs := map[string]grain.Output{}
 	for name, output := range stored {
@@ -175,7 +175,7 @@ func (r *run) printOutputs(ctx context.Context, call *standin.Call, outputs map[
 	}
 	program := r.Program(append([]string{"-chdir=" + dir}, call.Args...)...)
 	program.Environ["TF_WORKSPACE"] = "default"
-	// Whoever asked judges a failure, as it would bare.
+	// As without torq, the caller decides what a failure means.
 	err = call.Run(ctx, program)
 	if errors.As(err, new(*standin.Failure)) {
 		return callFailure{err}

@@ -1,10 +1,10 @@
-// Package driver runs the grains that end in Terraform or OpenTofu.
+// Package driver runs the grains of the kinds terraform, opentofu and terragrunt.
 //
-// It has a front end, Terragrunt or terraform-exec, init, plan and apply. Every call that the front end makes to
-// Terraform comes back to the run through the stand-in. There the run has the last word on backend, state and variables,
-// and only there does it learn that a plan or an apply really happened.
+// It asks a front end, Terragrunt or terraform-exec, to init, plan and apply. The front end calls the stand-in in place
+// of Terraform, and the stand-in passes each call back to this package. That is where the driver sets the backend,
+// state and variables, starts the real Terraform, and learns what really happened.
 //
-// driver.go has the steps, calls.go answers the stand-in, and init.go, plan.go and apply.go handle its three commands.
+// driver.go has the steps, calls.go answers the stand-in, and init.go, plan.go and apply.go handle those commands.
 package driver
 
 import (
@@ -30,20 +30,20 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// run drives one run of a kind that ends in Terraform.
+// run is the driver of one run.
 type run struct {
 	toolchain.Toolchain
 	providers providercache.Client
-	// candidates are the folders that a Discover run takes for units.
+	// candidates are the folders that a Discover run treats as possible units.
 	candidates []string
-	// stacks are the folders of those that the unit depends on as a whole.
+	// stacks are the folders of the Terragrunt stacks that the unit depends on as a whole.
 	stacks []string
 
 	settings settings.Settings
 	// access digests the credentials and settings that the run began with.
 	access grain.Access
 	code   *remotecode.Keeper
-	// fetcher is the Terragrunt that is generating stacks, if one is, and fetchFailure the first source that it could not get.
+	// fetcher is set while Terragrunt generates stacks. fetchFailure is its first failed download.
 	fetcher      atomic.Pointer[terragrunt.Unit]
 	fetchFailure atomic.Pointer[error]
 
@@ -54,17 +54,17 @@ type run struct {
 	// frontendCtx outlasts the run's own context until Terraform has stopped.
 	frontendCtx context.Context
 
-	// The workspace's lock guards what follows, which the stand-in's calls and the run's own steps take turns to use.
+	// Workspace.Mu guards the remaining fields, which the stand-in's calls share with the run's own steps.
 	work *workdir
 	// noWorkspace is true if an empty managed state stands in for a workspace that this run may not create.
 	noWorkspace bool
-	// requested is the command that the kind has been asked to run: init, plan or apply.
+	// requested is the command that the front end has been asked to run: init, plan or apply.
 	requested string
 	// failure is why Terraform last failed. refusal is the first call that torq itself refused, and is never cleared.
 	failure, refusal error
-	// lastInit and lastPlan are what the kind last called those commands with.
+	// lastInit and lastPlan are the front end's latest calls of those commands.
 	lastInit, lastPlan *standin.Request
-	// inputs are the values of the module's variables that the grain gives, and read the outputs of other units that it has asked for.
+	// inputs are the grain's values for the module's variables. outputsRead has what the unit read of other units.
 	inputs      map[string]json.RawMessage
 	outputsRead grain.Dependencies
 	files       runFiles
@@ -77,7 +77,7 @@ type run struct {
 	planned        *planned
 	applied        bool
 	vetoed         bool
-	// providerDied is true if one did so during the apply.
+	// providerDied is true if a provider crashed during the apply.
 	providerDied bool
 	// cleanups are called when the run ends, the last first.
 	cleanups []func()
@@ -96,7 +96,7 @@ func New(w *workspace.Workspace, cache providercache.Cache) kind.Driver {
 	return r
 }
 
-// Prepare takes the run up to the first command of its tool, and has it answer the stand-in's calls from then on.
+// Prepare does all that comes before the front end's first command, and starts answering the stand-in.
 func (r *run) Prepare(ctx context.Context) error {
 	if err := r.Workspace.Prepare(ctx); err != nil {
 		return err
@@ -156,8 +156,8 @@ func (r *run) beforePlan(ctx context.Context) error {
 	return err
 }
 
-// planFailed lets the teardown of an empty state succeed. What kept a grain from making anything may well keep it from
-// planning too.
+// planFailed lets the teardown of an empty state succeed. The fault that kept a grain from creating anything may well
+// break its destroy plan too.
 func (r *run) planFailed(ctx context.Context, err error) (plan kind.Plan, _ error) {
 	if !r.PlansRemoval() || ctx.Err() != nil || !r.holdsNothing() {
 		return plan, err
@@ -188,7 +188,7 @@ func (r *run) listen(ctx context.Context) (*standin.Listener, error) {
 	return listener, err
 }
 
-// prepareTree takes the run up to the kind's first command.
+// prepareTree restores files, chooses the front end and its tools, and runs pre-tf-init.
 func (r *run) prepareTree(ctx context.Context) error {
 	if r.Spec.Unit != "" {
 		if err := r.enterUnit(ctx); err != nil {
@@ -214,7 +214,7 @@ func (r *run) prepareTree(ctx context.Context) error {
 			return err
 		}
 	}
-	// What the plan was made with beats what the hook has just made anew.
+	// The files that the plan was made with replace those that the hook has just written.
 	if err := r.restorePlanFiles(); err != nil {
 		return err
 	} else if err := r.prepareTerragrunt(ctx); err != nil {
@@ -223,8 +223,8 @@ func (r *run) prepareTree(ctx context.Context) error {
 	return r.mark(&r.files.toolBegan)
 }
 
-// runFrontend has the kind take one step. The kind's own success proves nothing: Terragrunt may ignore an
-// error, fall back on a mock, or skip the unit.
+// runFrontend has the front end run one command, and checks that Terraform ran it too. The front end's success proves
+// nothing: Terragrunt may ignore an error, fall back on a mock, or skip the unit.
 func (r *run) runFrontend(command string, step func(context.Context) error) error {
 	r.Mu.Lock()
 	r.requested = command
@@ -237,7 +237,7 @@ func (r *run) runFrontend(command string, step func(context.Context) error) erro
 	reached := map[string]bool{"init": r.work != nil, "plan": r.planned != nil, "apply": r.applied}
 	switch {
 	case r.failure != nil:
-		// Whatever torq refused after that is only its echo.
+		// Any later refusal is only a consequence of this failure.
 		return r.failure
 	case r.refusal != nil:
 		return r.refusal
@@ -257,7 +257,7 @@ func (r *run) readModule(dir string) tfconfig.Module {
 func (r *run) planFile() string     { return filepath.Join(r.Dir, "plan.tfplan") }
 func (r *run) planJSONFile() string { return filepath.Join(r.Dir, "plan.json") }
 
-// runHook tells the hook where Terraform, the module and the plan are.
+// runHook runs a grain's hook, with variables that say where Terraform, the module and the plan are.
 func (r *run) runHook(ctx context.Context, name string) error {
 	if !r.HasHook(name) {
 		return nil

@@ -17,13 +17,13 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Bare, a module keeps its folder from plan to teardown. Here every run has a fresh one. So the files that planning makes go with
-// the plan, and those that an apply leaves are stored with the grain.
+// Without torq, a module keeps its folder from plan to teardown. Here every run has a fresh one. So the files that
+// planning makes are stored with the plan, and those that an apply leaves are stored with the grain.
 
 // runFiles is what a run knows of such files.
 type runFiles struct {
-	// These mark when pre-tf-init began, when the kind's tool did and when post-tf-plan did, and the ends of the first init and of the planning.
-	// Each is zero where the run has no use for it.
+	// These are when pre-tf-init, the front end and post-tf-plan began, and when the first init and planning ended.
+	// Each is zero if the run does not need it.
 	hookBegan, toolBegan, postPlanBegan, initialised, planned time.Time
 	// known has the files that there were once the plan was made.
 	known map[string]bool
@@ -44,7 +44,7 @@ func (r *run) tree() worktree.Tree {
 	return tree
 }
 
-// mark notes the time, in a run that may have to tell which files came after it.
+// mark records the time, if the run may later need to find the files that changed after it.
 func (r *run) mark(at *time.Time) (err error) {
 	if !r.Action.Inspects() && (r.Spec.Gated || r.isTerragrunt()) {
 		*at, err = worktree.Mark(r.Dir)
@@ -86,8 +86,8 @@ func (r *run) madeByPlanning() (made []string, err error) {
 	return slices.Compact(made), r.mark(&r.files.planned)
 }
 
-// isHooksArtifact is true of a file that pre-tf-init made, and whose checksum or text the plan holds. The hook's other files, such as
-// short-lived credentials, are made afresh after an approval.
+// isHooksArtifact reports whether pre-tf-init made a file whose text or checksum is in the plan. The hook's other
+// files, such as short-lived credentials, are not stored: the hook makes them again after an approval.
 func (r *run) isHooksArtifact(tree worktree.Tree, file worktree.File) bool {
 	if r.files.hookBegan.IsZero() || file.Changed.Before(r.files.hookBegan) || tree.ComesWithInit(file.Path) || file.Size == 0 {
 		return false
@@ -96,7 +96,7 @@ func (r *run) isHooksArtifact(tree worktree.Tree, file worktree.File) bool {
 	return err == nil && r.planned.review.UsesContent(content)
 }
 
-// keepPlanFiles is for an apply in the same run, before which the unit's hooks may make the plan's files anew.
+// keepPlanFiles saves the plan's files for an apply in the same run, since the unit's hooks may rewrite them first.
 func (r *run) keepPlanFiles() error {
 	if r.Action.Inspects() || r.frontend.AppliesAtOnce() {
 		return nil
@@ -131,7 +131,7 @@ func (r *run) restorePlanFiles() error {
 	paths := r.bundle.Files.Paths(tree)
 	slices.Sort(paths)
 	for _, file := range paths {
-		// Terragrunt copies the unit's folder for each command, and by now that has what the plan's hooks made there.
+		// Terragrunt copies the unit's folder for each command. Remove the copies that the plan did not see.
 		if copied := tree.Copied(file); copied != "" && r.bundle.StateOutside && !slices.Contains(r.bundle.AfterPlan, file) {
 			if _, wasThere := slices.BinarySearch(paths, copied); !wasThere && !r.files.known[copied] {
 				_ = os.Remove(filepath.Join(tree.Root, copied))
@@ -147,7 +147,7 @@ func (r *run) restorePlanFiles() error {
 	return nil
 }
 
-// watchFiles comes just before the grain's first apply of the run, and notes on disk how to find what that leaves.
+// watchFiles records on disk how to find the files that the apply leaves. It precedes the run's first apply.
 func (r *run) watchFiles() (err error) {
 	if r.Action == grain.Destroy || r.ApplyBegun {
 		return nil

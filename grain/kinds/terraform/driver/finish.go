@@ -49,12 +49,12 @@ func (r *run) Finish(ctx context.Context, result *grain.Result, err error) error
 	case result.Outcome != grain.Failed:
 		return err
 	case ctx.Err() == nil:
-		// After a kill or an unwritten state, somebody has to look first.
+		// After a kill or an unwritten state, a person has to check before any retry.
 		result.Transient = !result.Killed && !result.Unwritten && isTransient(err)
 	case r.ApplyBegun:
 		err = fmt.Errorf("%w; Terraform was interrupted, and its state is kept", err)
 	}
-	// What a user's own command printed may be about any machine.
+	// A full disk in the output of a user's own command may be another machine's.
 	if grain.IsDiskFull(err) && !permanentText.MatchString(err.Error()) {
 		return fmt.Errorf("%s\n%w", grain.DiskFullAdvice, err)
 	}
@@ -76,14 +76,14 @@ func Recover(ctx context.Context, dir string, result *grain.Result) error {
 	}
 	var warning string
 	if result.Files, warning = leftFiles(dir); warning != "" {
-		// It may name a file after a secret, and nothing here knows those.
+		// The warning's file names may hold a secret, and the run's secrets died with its agent.
 		result.Warnings = append(result.Warnings, "some of the files that the apply left could not be kept for later runs")
 	}
 	return nil
 }
 
 var (
-	// transientText matches, in text whose lines are joined, the errors that are known to pass by themselves.
+	// transientText matches the errors that are known to be temporary, in text whose lines have been joined.
 	transientText = regexp.MustCompile(`(?i)` + strings.Join([]string{
 		`TLS handshake timeout`, `i/o timeout`, `Client\.Timeout exceeded`, `timeout awaiting response headers`, `connection timed out`,
 		`connection reset by peer`, `connection closed by remote host`, `temporary failure in name resolution`,

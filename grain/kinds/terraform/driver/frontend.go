@@ -13,17 +13,17 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// frontend is Terragrunt or terraform-exec, either of which calls the stand-in in Terraform's place.
+// frontend is Terragrunt or terraform-exec. Either calls the stand-in in place of Terraform.
 type frontend interface {
-	// Init is needed only to have something happen between init and plan.
+	// Init is called only if something must happen between init and plan.
 	Init(ctx context.Context) error
-	// Plan has the stand-in called with init, unless Init has, and then with plan -out=file.
+	// Plan calls the stand-in with init, unless Init has, and then with plan -out=file.
 	Plan(ctx context.Context, file string, destroy bool) error
-	// Apply has the stand-in called with apply and file. After a gate, no Plan comes before it.
+	// Apply calls the stand-in with apply and file. After a gate, no Plan comes before it.
 	Apply(ctx context.Context, file string, destroy bool) error
-	// AppliesAtOnce is asked after the plan. It is true if the kind runs no hook of its own before the apply.
+	// AppliesAtOnce reports, after the plan, that the front end will run no hook of its own before the apply.
 	AppliesAtOnce() bool
-	// Locate returns the folder of the unit that a call is for, and sets the call's variables right.
+	// Locate returns the folder of the unit that a call is for, and corrects the call's environment.
 	Locate(call *standin.Call) (string, error)
 	// Copy returns the folder that the module's source was copied to, or "" if it runs in place.
 	Copy(workingDir string) string
@@ -64,7 +64,7 @@ func (r *run) prepareTerragrunt(ctx context.Context) error {
 	if !ok {
 		return nil
 	}
-	// This is asked before torq adds such hooks of its own.
+	// Check before Prepare, which adds such hooks for torq.
 	skipsHooks := r.Code.Source.Snapshot != "" && unit.MayHookDownload()
 	if err := unit.Prepare(r.answeredFolders()); err != nil {
 		return fmt.Errorf("prepare the unit: %w", err)

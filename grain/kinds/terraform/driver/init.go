@@ -27,7 +27,7 @@ type workdir struct {
 	module tfconfig.Module
 	// flags are those of the last init.
 	flags []string
-	// claim is as init found it, and held is the state as last read.
+	// claim describes the state as init found it, and state is its content when last read.
 	claim grain.StateClaim
 	state grain.State
 	// hasGlobalIDs is true once the server may have any of the state's resources on record.
@@ -111,14 +111,14 @@ func (r *run) afterFirstInit(ctx context.Context, call *standin.Call, work *work
 	if err := r.openState(ctx, call, work); err != nil {
 		return err
 	}
-	// Until init had seen the module, the choice of Terraform was a guess that must not be recorded.
+	// Record the tools only now: until init had seen the module, the choice of Terraform was a guess.
 	r.work, r.Chosen = work, r.Versions
 	if err := r.RestoreAfterInit(r.tree(), r.origin()); err != nil {
 		return err
 	}
 	if r.Owned {
 		if err := r.forgetOthersResources(ctx, call); err != nil {
-			// No later try of Terragrunt's may go on from here.
+			// Without the Failure inside it, the error counts as a refusal, which also ends Terragrunt's retries.
 			return errors.New(err.Error())
 		}
 	}
@@ -160,7 +160,7 @@ func (r *run) chooseBackend(call *standin.Call) (tfconfig.Module, standin.Flags,
 	return root, own, err
 }
 
-// beforeFirstInit gives init what it would find bare: the lock file, the modules, the variables and the state.
+// beforeFirstInit puts in place what earlier runs left: the lock file, modules, variables and state.
 func (r *run) beforeFirstInit(ctx context.Context, call *standin.Call, root *tfconfig.Module) error {
 	if err := r.ChooseTerraform(ctx, root.RequiredVersions); err != nil {
 		return err
@@ -205,7 +205,7 @@ func providersOf(state grain.State) (names []string) {
 	return slices.Compact(names)
 }
 
-// install runs init, with the shared providers on offer.
+// install runs init, with providers from the shared cache.
 func (r *run) install(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	private, err := providers.PrivateEnviron(r.providers.PrivateDir())
 	if err != nil {
@@ -237,7 +237,7 @@ func (r *run) preferCommittedLock(dir string) {
 	}
 }
 
-// installOwn inits the grain's own unit, and unlocks each recorded provider whose version the module no longer allows.
+// installOwn inits the grain's own unit. It drops each recorded provider version that the module no longer allows.
 func (r *run) installOwn(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	for {
 		err := r.install(ctx, call, root, flags)

@@ -69,13 +69,13 @@ func writeJSON(file string, values map[string]json.RawMessage) error {
 	return os.WriteFile(file, text, 0o600)
 }
 
-// OpenTofu reads variables for a backend, a module's source or a state's encryption, and Terraform reads the `const` ones. Every
-// command then needs them, and not only plan. None is given through a file in the module's folder, where the module would see it.
+// OpenTofu reads variables for a backend, a module's source or a state's encryption, and Terraform reads `const` ones.
+// Then every command needs them, not only plan. Their file stays out of the module's folder, which the module can read.
 
 // terraformTakesVariables lists those of torq's own commands that take -var in Terraform. In OpenTofu all do.
 var terraformTakesVariables = []string{"show", "state pull", "state push", "state rm"}
 
-// keepVariableFlags keeps those among a call's flags for torq's own commands, with the grain's after them.
+// keepVariableFlags saves a call's -var and -var-file flags, and then the grain's, for torq's own commands.
 func (r *run) keepVariableFlags(root tfconfig.Module, flags standin.Flags) {
 	if root.HasConstants() || r.UsesTofu() && r.IsAtLeast("", "1.8") {
 		r.variables = slices.Concat(flags, r.settings.PlanOptions(false), standin.ParseFlags("-var-file="+r.inputsFile())).Only("var", "var-file")
@@ -93,7 +93,7 @@ func (r *run) ownCommand(command string, args ...string) standin.Program {
 	return program
 }
 
-// inputsEnviron has the grain's inputs for a command that torq cannot give flags to, such as a hook's.
+// inputsEnviron returns the grain's inputs as TF_VAR_ variables, for a command whose flags torq cannot set.
 func (r *run) inputsEnviron() process.Environ {
 	if r.variables == nil {
 		return nil
@@ -111,8 +111,8 @@ func variablesEnviron(values map[string]json.RawMessage) process.Environ {
 	return environ
 }
 
-// applyVariables gives an apply what it needs of the plan's variables again. An ephemeral one is not in the plan at all, and OpenTofu
-// refuses any that differs from the plan's, as Terragrunt's inputs may. Terraform warns of those.
+// applyVariables passes the plan's variables to the apply again. An ephemeral one is not in the plan at all. And if one
+// differs from the plan's, as Terragrunt's inputs may, OpenTofu fails and Terraform warns.
 func (r *run) applyVariables(environ process.Environ) (standin.Flags, process.Environ, error) {
 	values := maps.Clone(r.inputs)
 	for name, variable := range r.work.module.Variables {
@@ -122,7 +122,7 @@ func (r *run) applyVariables(environ process.Environ) (standin.Flags, process.En
 		}
 	}
 	if !r.IsAtLeast("1.10", "1.11") {
-		// These take no variables with a plan.
+		// Older versions refuse -var-file together with a saved plan.
 		if r.variables == nil {
 			return nil, nil, nil
 		}

@@ -89,8 +89,8 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	return errors.Join(r.checkPlan(), r.checkVanished(), r.copyPlanFor(call))
 }
 
-// destroyFlags drops what the unit meant for plans that make things. In an adopted state, though,
-// what lies outside the unit's targets was never the grain's.
+// destroyFlags drops the flags that would narrow a destroy. An adopted state keeps its targets, since what lies outside
+// them was never the grain's.
 func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
 	if r.Spec.State == grain.StateAdopt {
 		return flags.Without("replace")
@@ -127,7 +127,7 @@ func (r *run) loadPlan() (err error) {
 	return r.usePlan()
 }
 
-// usePlan makes the plan in r.saved the one to apply.
+// usePlan makes the plan in r.bundle the one to apply.
 func (r *run) usePlan() error {
 	review, err := plan.Read(r.bundle.JSON)
 	if err != nil {
@@ -183,7 +183,7 @@ func (r *run) copyPlanFor(call *standin.Call) error {
 	return err
 }
 
-// finishPlan returns the plan, with its bundle if it is to wait at a gate. The server first gets the code that it was made from.
+// finishPlan uploads the remote code, and returns the plan. Only a plan that waits at a gate gets a bundle.
 func (r *run) finishPlan(ctx context.Context, waits bool) (kind.Plan, error) {
 	saved := grain.Plan{Digest: r.planned.digest, Text: r.planned.text, Changes: r.planned.review.Changes}
 	var err error

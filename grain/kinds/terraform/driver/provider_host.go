@@ -31,7 +31,7 @@ func (r *run) runHosted(ctx context.Context, call *standin.Call, program standin
 	return r.withHost(ctx, call, program, call.Run)
 }
 
-// withHost passes the command to attempt, with a host. Where that cannot work, this command and the run's later ones go the plain way.
+// withHost calls attempt with hosted providers. If that fails, this and later commands let Terraform start its own.
 func (r *run) withHost(ctx context.Context, call *standin.Call, program standin.Program, attempt func(context.Context, standin.Program) error) error {
 	if r.hosting == hostingGivenUp || len(providercache.InstalledIn(call.Dir)) == 0 {
 		return attempt(ctx, program)
@@ -118,12 +118,12 @@ func (r *run) checkSettingsForHost(dir string, environ process.Environ) error {
 func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, modules tfconfig.Installed) error {
 	switch program.Args[0] {
 	case "plan":
-		// Terraform does not hold a hosted provider's version against the module's constraints, so that rests on init.
+		// Terraform does not check a hosted provider's version against the module's constraints. Only init did.
 		if r.readModule(call.Dir).Fingerprint != r.work.module.Fingerprint {
 			return errors.New("the module's files have changed since init")
 		}
 	case "apply":
-		// Such a command inherits the variable that names the host, so a Terraform that it started would use the wrong providers.
+		// A local-exec inherits TF_REATTACH_PROVIDERS, so a Terraform that it started would use the wrong providers.
 		local := modules.LocalProvisioners()
 		for _, change := range r.planned.review.Changes {
 			if _, runs := slices.BinarySearch(local, tfconfig.BlockOf(change.Address)); runs {
@@ -134,7 +134,7 @@ func (r *run) checkModuleForHost(call *standin.Call, program standin.Program, mo
 	return nil
 }
 
-// configurationsIn is how often a command is sure to configure a provider that it uses.
+// configurationsIn returns how many times a command will surely configure each provider that it uses.
 func (r *run) configurationsIn(command string) int {
 	switch {
 	case command == "plan" && r.PlansRemoval() && len(r.work.state.Instances) > 0:

@@ -15,8 +15,8 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// claimResources tells the server what the grain's state holds, and returns the resources that were somebody else's first, each
-// with whose it is.
+// claimResources tells the server what the grain's state holds. It returns the resources that already belonged to
+// somebody else, by their owner.
 func (r *run) claimResources(ctx context.Context, work *workdir, state grain.State) (others map[string][]grain.Resource, err error) {
 	ids := state.GlobalIDs()
 	if len(ids) == 0 && !work.hasGlobalIDs {
@@ -33,7 +33,7 @@ func (r *run) claimResources(ctx context.Context, work *workdir, state grain.Sta
 	return others, err
 }
 
-// reportForeign tells the server of a state that is not the grain's, so that no grain takes one of its resources for its own.
+// reportForeign tells the server of a state that is not the grain's, so that no grain can claim its resources.
 func (r *run) reportForeign(ctx context.Context, found grain.Backend, state grain.State) error {
 	_, err := protocol.ClaimResources.Ask(ctx, r.Host, grain.ResourceClaim{Backend: found, Lineage: state.Lineage, IDs: state.GlobalIDs(), Foreign: true})
 	return err
@@ -51,8 +51,8 @@ func (r *run) checkNoneTakenOver(ctx context.Context, state grain.State) error {
 	return err
 }
 
-// forgetOthersResources takes out of the state what an earlier apply landed on, so that no plan replaces or destroys it. What is attached to it
-// under the same id, such as a bucket's policy, goes too.
+// forgetOthersResources removes from the state what an earlier apply took over from another owner, so that no plan
+// replaces or destroys it. What is attached to it under the same id, such as a bucket's policy, goes too.
 func (r *run) forgetOthersResources(ctx context.Context, call *standin.Call) error {
 	others, err := r.claimResources(ctx, r.work, r.work.state)
 	if err != nil || len(others) == 0 || r.Action == grain.Apply {
@@ -92,7 +92,7 @@ func addresses(resources []grain.Resource) (names []string) {
 	return slices.Compact(names)
 }
 
-// warnOfLeftovers names what the plan is about to leave standing, or not to clean up.
+// warnOfLeftovers names what the plan will leave standing, or will remove without its destroy-time provisioner.
 func (r *run) warnOfLeftovers() error {
 	if forgets := r.planned.review.Forgets; len(forgets) > 0 {
 		r.WarnLeftBehind("Terraform was told to forget %s, and did not destroy it", workspace.SomeOf(forgets))
@@ -114,7 +114,7 @@ func (r *run) warnOfLeftovers() error {
 	if len(tainted) > 0 {
 		r.WarnLeftBehind("%s was tainted, so Terraform skipped its destroy-time provisioner, and what that undoes may remain", workspace.SomeOf(tainted))
 	}
-	// Whoever mends a teardown by removing a provisioner knows that it does not run.
+	// Whoever fixes a teardown by removing a provisioner knows that it does not run.
 	if len(removed) > 0 && r.Action != grain.Destroy {
 		r.WarnLeftBehind("%s was removed along with its destroy-time provisioner, so what that undoes may remain", workspace.SomeOf(removed))
 	}

@@ -98,8 +98,8 @@ func (r *run) checkNothingAdded(ctx context.Context, state grain.State) error {
 	return nil
 }
 
-// takeOver notes what earlier environments made under the grain's provisioner-id. Whatever else the
-// state holds is somebody else's.
+// takeOver accepts the resources that earlier environments made under the grain's provisioner-id, and refuses a state
+// that has any others.
 func (r *run) takeOver(ctx context.Context, work *workdir, state grain.State) error {
 	if r.Spec.ProvisionerID == "" || r.Owned || r.Spec.State == grain.StateAdopt || len(state.Resources) == 0 {
 		return nil
@@ -119,7 +119,7 @@ func (r *run) takeOver(ctx context.Context, work *workdir, state grain.State) er
 	return nil
 }
 
-// inherit takes what comes with a state that an earlier environment left.
+// inherit fetches the secrets, access record and files that an earlier environment left with the state.
 func (r *run) inherit(ctx context.Context, state grain.State) error {
 	if r.Owned || state.Lineage == "" {
 		return nil
@@ -133,7 +133,7 @@ func (r *run) inherit(ctx context.Context, state grain.State) error {
 	}
 	r.Access = left.Access
 	if r.Access == nil {
-		// No apply of torq's has a claim to be compared with.
+		// No earlier apply is on record, so there is nothing to compare with.
 		r.Access = r.access
 	}
 	return r.RestoreLeftFiles(left.Files, true)
@@ -147,7 +147,7 @@ func notAmong(known, addresses []string) []string {
 	})
 }
 
-// statesDir holds a managed state, outside the module's folder. Only a plan that was made with the state inside has it there.
+// statesDir holds a managed state. It is outside the module's folder, except for a plan that was made with it inside.
 func (r *run) statesDir(workDir string) string {
 	if r.Action == grain.Apply && !r.bundle.StateOutside {
 		return workDir
@@ -221,7 +221,7 @@ func parseState(text []byte) (grain.State, error) {
 	return grain.ReadState(text)
 }
 
-// refreshState reads the state again, even in a run that was cancelled, and has a remote one recorded.
+// refreshState reads the state again, even in a cancelled run, and has a copy of a remote one uploaded.
 func (r *run) refreshState(ctx context.Context, call *standin.Call) (grain.State, error) {
 	ctx, stop := context.WithTimeout(context.WithoutCancel(ctx), cleanupTimeout)
 	defer stop()
@@ -234,7 +234,7 @@ func (r *run) refreshState(ctx context.Context, call *standin.Call) (grain.State
 
 func (r *run) remoteCopy() string { return filepath.Join(r.Dir, "remote.tfstate") }
 
-// copyRemote lets the server know what a remote state holds, unless that is still somebody else's.
+// copyRemote writes a remote state to the file that the agent uploads, once the grain owns that state.
 func (r *run) copyRemote(data []byte) error {
 	if data == nil || !r.Owned {
 		return nil

@@ -16,9 +16,9 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 )
 
-// Terraform tells nobody the id of a lock that it takes, but the lock says who made it, and when. Only
-// one is held at a time. So a lock that this user made on this host, between Terraform's start and a
-// moment at which Terraform held the lock, is that Terraform's.
+// Terraform does not print the id of a lock that it takes, but the lock says who made it, and when. A state has one
+// lock at a time. So a lock is that Terraform's if this user made it on this host, between Terraform's start and a
+// moment at which Terraform was seen to hold it.
 
 var (
 	// workStarted matches what Terraform prints only once it has its lock.
@@ -26,7 +26,7 @@ var (
 	lockField   = regexp.MustCompile(`(?m)^ +(ID|Operation|Who|Version|Created): +(.*?) *$`)
 )
 
-// lockWatch calls its function, once, when Terraform is seen at work.
+// lockWatch reads Terraform's output, and calls its function once when workStarted matches.
 type lockWatch struct{ seen atomic.Pointer[func()] }
 
 func (w *lockWatch) Write(lines []byte) (int, error) {
@@ -38,7 +38,7 @@ func (w *lockWatch) Write(lines []byte) (int, error) {
 	return len(lines), nil
 }
 
-// runLocking runs a plan or an apply, and has the server know of its lock for as long as that may be held.
+// runLocking runs a plan or an apply, and keeps the server informed of the state lock that it may hold.
 func (r *run) runLocking(ctx context.Context, call *standin.Call, program standin.Program, operation string) error {
 	if r.work.claim.Backend.Type == grain.ManagedBackend || slices.ContainsFunc(program.Args, turnsLockingOff) {
 		return r.runHosted(ctx, call, program)
@@ -101,7 +101,7 @@ func (r *run) releaseLeftLock(ctx context.Context, call *standin.Call) error {
 	if err != nil {
 		id, ours := identifyLock(err.Error(), r.LeftLock)
 		if !ours {
-			// The plan meets the same obstacle, and says so.
+			// The plan will fail in the same way, and report it.
 			return nil
 		}
 		if _, err := call.Output(ctx, r.Dir, r.ownCommand("force-unlock", "-force", id)); err != nil {
@@ -113,7 +113,7 @@ func (r *run) releaseLeftLock(ctx context.Context, call *standin.Call) error {
 	return nil
 }
 
-// identifyLock reads Terraform's complaint of a held lock.
+// identifyLock parses Terraform's error about a held lock, and reports whether that is the lock that was left.
 func identifyLock(complaint string, left grain.Lock) (id string, ours bool) {
 	_, info, _ := strings.Cut(complaint, "Lock Info:")
 	fields := map[string]string{}

@@ -39,7 +39,7 @@ func (r *run) findUnits(ctx context.Context) ([]grain.FoundUnit, error) {
 		return nil, err
 	}
 	if r.candidates == nil {
-		// Only once: reading the graph gives every configuration a module.
+		// Only once, since reading the graph adds an empty module to every configuration.
 		if r.candidates, err = terragrunt.Candidates(r.Root, r.SourceDir); err != nil {
 			return nil, err
 		}
@@ -79,7 +79,7 @@ func (r *run) enterUnit(ctx context.Context) (err error) {
 	return r.CheckFolder(r.SourceDir)
 }
 
-// generateStacks returns a Terragrunt for dir that cannot call Terraform.
+// generateStacks generates the stacks in dir, and returns a Unit for dir that cannot call Terraform.
 func (r *run) generateStacks(ctx context.Context, dir string) (*terragrunt.Unit, error) {
 	binary, err := r.Ensure(ctx, tool.Terragrunt, toolchain.VersionConstraints(r.Tools.Terragrunt, r.Spec.TGVersion, nil))
 	if err != nil {
@@ -92,7 +92,7 @@ func (r *run) generateStacks(ctx context.Context, dir string) (*terragrunt.Unit,
 	r.fetcher.Store(folder)
 	defer r.fetcher.Store(nil)
 	err = folder.GenerateStacks(ctx)
-	// Terragrunt's account of it would quote the call that torq put in the stack's file.
+	// Terragrunt's own error would quote the call that torq put in the stack's file.
 	if failed := r.fetchFailure.Swap(nil); failed != nil && err != nil {
 		err = *failed
 	}

@@ -23,7 +23,7 @@ import (
 // errNoWorkspace is for a run that may not create the workspace which the backend lacks.
 var errNoWorkspace = errors.New("the backend has no such workspace")
 
-// What init says of a missing workspace, under a prefix and in a cloud block. Its lines may break at any space.
+// These match init's errors for a missing workspace, under a prefix and in a cloud block. Lines break at any space.
 var (
 	missingPrefixed = regexp.MustCompile(`No existing workspaces|Currently selected workspace`)
 	missingInCloud  = regexp.MustCompile(`failed\s+to\s+find\s+workspace\s+\S+\s+in\s+organization`)
@@ -66,8 +66,8 @@ func (r *run) initInWorkspace(ctx context.Context, call *standin.Call, root tfco
 	return r.selectWorkspace(ctx, call, root)
 }
 
-// initRemote is for the remote backend. Without the workspace, init fails but sets the backend up; or, if the prefix has just
-// one other, it takes that.
+// initRemote inits the `remote` backend. If the workspace is missing, init sets the backend up and fails. But if
+// exactly one other workspace has the prefix, init selects that one.
 func (r *run) initRemote(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	name := r.Spec.NamedWorkspace()
 	if err := backend.Select(call.Dir, name); err != nil {
@@ -88,8 +88,8 @@ func (r *run) initRemote(ctx context.Context, call *standin.Call, root tfconfig.
 	return r.installOwn(ctx, call, root, flags)
 }
 
-// initCloud is for a cloud block. Init creates the workspace that a block names, and under tags may take another for a missing one.
-// With TF_WORKSPACE it does neither.
+// initCloud inits a cloud block. Init creates a workspace that the block names, and with tags it may select another in
+// place of a missing one. With TF_WORKSPACE set it does neither.
 func (r *run) initCloud(ctx context.Context, call *standin.Call, root tfconfig.Module, flags standin.Flags) error {
 	name := cmp.Or(r.Spec.NamedWorkspace(), root.Cloud.Name)
 	if name == "" || !root.Cloud.Tagged() && !r.Action.Inspects() {
@@ -126,7 +126,7 @@ func (r *run) createTagged(ctx context.Context, call *standin.Call, flags standi
 	if backend.Workspace(call.Dir, call.Environ) == name {
 		return err
 	}
-	// Init is in another's workspace, and whether it could read that state does not matter.
+	// Init selected another workspace, and whether it could read that state does not matter.
 	_, err = call.Output(ctx, r.Dir, r.ownCommand("workspace new", name))
 	return err
 }
@@ -174,7 +174,7 @@ func noWorkspace(name string) error {
 	return fmt.Errorf("select the workspace %s: %w", name, errNoWorkspace)
 }
 
-// withoutWorkspaces rewords the error of a backend that has none.
+// withoutWorkspaces explains the error of a backend that does not support workspaces.
 func withoutWorkspaces(root tfconfig.Module, err error) error {
 	switch {
 	case !strings.Contains(err.Error(), "workspaces not supported"):

@@ -1,5 +1,5 @@
-// Package providercache shares Terraform's providers between the runs of an agent: it offers the cached packages to an
-// init, adds those that are missing, and keeps each package's checksum and schema.
+// Package providercache is how a run uses the providers that its agent's runs share. It runs init with the cached
+// packages, adds those that are missing, and looks up checksums and schemas. Package providers has the cache itself.
 //
 // A confined run can only read the cache, so it asks its agent to fill it. The agent takes no package from a run.
 package providercache
@@ -37,7 +37,7 @@ type Cache struct {
 	SocketsExposed bool
 }
 
-// Fetcher lets the runs of one agent share a download.
+// Fetcher exposes providers.Fetcher to the runner, which keeps one for all its runs.
 type Fetcher struct{ providers.Fetcher }
 
 const (
@@ -70,7 +70,7 @@ func (c Cache) Serve(peer *rpc.Peer, isGiven func(tool.Tool) bool) {
 	})
 }
 
-// runConfined gives the download of providers a room that no run can write to, and a folder there that none can read.
+// runConfined calls fetch in a sandbox room that no run can write to, with a private folder that none can read.
 func (c Cache) runConfined(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error {
 	room, err := c.Sandbox.Open(stage)
 	if err != nil {
@@ -94,7 +94,7 @@ type Request struct {
 	HasRemoteBackend bool
 }
 
-// Init runs init, with the shared providers on offer.
+// Init runs init, with providers from the shared cache.
 func (c Client) Init(ctx context.Context, call *standin.Call, req Request) error {
 	if c.Cache.Agent != nil {
 		return c.installConfined(ctx, call, req)
@@ -102,11 +102,11 @@ func (c Client) Init(ctx context.Context, call *standin.Call, req Request) error
 	return c.installUnconfined(ctx, call, req)
 }
 
-// PrivateDir is the folder for those that the run downloads itself.
+// PrivateDir is the run's own plugin cache.
 func (c Client) PrivateDir() string { return filepath.Join(c.Dir, "providers") }
 
-// installUnconfined adds what init downloads to the cache. Runs that lack a provider take turns, so that it is fetched once.
-// A remote backend may be slow, so it is set up after the turn.
+// installUnconfined adds init's downloads to the cache. Runs that lack a provider take the cache's lock, so that it is
+// fetched once. A remote backend may be slow, so it is set up after the lock is released.
 func (c Client) installUnconfined(ctx context.Context, call *standin.Call, req Request) error {
 	flags, needs := req.Flags, req.Needs
 	cache := providers.UnconfinedCache(c.Cache.Dir, call.Dir, call.Environ).WithoutMirrored(call.Dir, call.Environ)
@@ -137,7 +137,7 @@ func (c Client) installUnconfined(ctx context.Context, call *standin.Call, req R
 	return init(flags)
 }
 
-// installConfined has the agent fill the cache. Whatever goes wrong with that, the init downloads for itself, and has the last word.
+// installConfined asks the agent to fill the cache. If that fails, init downloads for itself.
 func (c Client) installConfined(ctx context.Context, call *standin.Call, req Request) error {
 	fetch := providers.NewFetchRequest(req.Engine, call.Dir, call.Environ)
 	cache := fetch.Cache(c.Cache.Dir).WithoutMirrored(call.Dir, call.Environ)
@@ -151,7 +151,7 @@ func (c Client) installConfined(ctx context.Context, call *standin.Call, req Req
 	if err := c.initFromCache(ctx, call, req.Engine, cache, req.Flags); err != nil {
 		return err
 	}
-	// The agent takes no package from a run. It fetches for itself what this one had to.
+	// The agent trusts no package from a run, so it downloads again whatever this one had to.
 	fetch.Used, fetch.Fetch = InstalledIn(call.Dir), cache.Missing(providers.Downloaded(c.PrivateDir()))
 	_ = rpc.Notify(ctx, c.Cache.Agent, callFetch, fetch)
 	return nil

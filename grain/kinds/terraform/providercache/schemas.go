@@ -16,10 +16,10 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/providers"
 )
 
-// A package's checksum and schema are found once, and shared. For a confined run its agent finds them, and only for the packages of
-// its own caches, which no run can change. Those of any other package last for the one run.
+// Checksums and schemas are computed once, and shared. A confined run asks its agent, which answers only for the
+// packages in its own caches, since no run can change those. Results for any other package last for one run.
 
-// schemaRequest names a schema. That may depend on variables: an argument that has a default from one is no longer required.
+// schemaRequest identifies a schema. Variables matter, since an argument with a default from one is not required.
 type schemaRequest struct {
 	Package   providers.Package
 	Variables process.Environ
@@ -28,12 +28,12 @@ type schemaRequest struct {
 var (
 	// notForProviders are the variables that only the tools read.
 	notForProviders = regexp.MustCompile(`^(TF_VAR_|TG_|TERRAGRUNT_|XDG_|HOME$|GOGC$)`)
-	// sessionDetail are those that change with each temporary credential, and are no secret.
+	// sessionDetail matches the variables that change with each temporary credential, and are not secret.
 	sessionDetail = regexp.MustCompile(`_(KEY_ID|EXPIRATION|EXPIRY)$`)
 )
 
-// schemaVariables are all that a provider is given when it is asked for its schema, and so are the schema's key. Of a credential or
-// a file of the run's, only that it is set counts.
+// schemaVariables returns the environment in which a provider is asked for its schema, which is also the cache key. A
+// credential, or a path in the run's folder, is replaced by "set".
 func (c Client) schemaVariables(environ process.Environ) process.Environ {
 	variables := process.Environ{}
 	for name, value := range environ {
@@ -49,7 +49,7 @@ func (c Client) schemaVariables(environ process.Environ) process.Environ {
 	return variables
 }
 
-// Checksum returns that of the package in dir.
+// Checksum returns the h1 checksum of the package in dir.
 func (c Client) Checksum(ctx context.Context, dir string) (string, error) {
 	if c.asksAgentOf(dir) {
 		return callChecksum.Call(ctx, c.Cache.Agent, dir)
@@ -83,7 +83,7 @@ func (c Cache) isCached(dir string) bool {
 	return err == nil && providers.InCache(root, dir)
 }
 
-// readSchema starts a provider in an empty folder, so that nothing but the order has a say in what it answers.
+// readSchema starts a provider in an empty folder, so that only the request can affect its schema.
 func (c Cache) readSchema(ctx context.Context, memo providers.Memo, request schemaRequest) (string, error) {
 	return memo.SchemaFile(ctx, request.Package, request.Variables, func(ctx context.Context, provider string, w io.Writer) error {
 		return c.inEmptyFolder(func(dir string, confine func(*exec.Cmd)) error {

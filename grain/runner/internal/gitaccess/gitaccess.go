@@ -1,4 +1,5 @@
-// Package gitaccess lends a repository's credentials to the git commands of one run, for its private modules.
+// Package gitaccess lends a repository's credentials to the git commands of one run, for its private modules. It writes
+// them to the run's folder, and points git at them through GIT_CONFIG_* and GIT_SSH_COMMAND.
 package gitaccess
 
 import (
@@ -33,8 +34,7 @@ own=%[5]s
 exec "${GIT_SSH:-ssh}" "$@"
 `
 
-// Lend has git use the repository's credentials for its host and port, and for no other.
-// They lie in files in the run's folder, and the run's variables hold only those files' names.
+// Lend has git use the repository's credentials for its host and port only. No variable holds a secret.
 func Lend(w *workspace.Workspace) error {
 	if w.GitAccess == nil {
 		return nil

@@ -31,7 +31,7 @@ type provisionRun struct {
 	phase string
 }
 
-// Run runs those of a run, from its checkpoint on.
+// Run runs the provisioners that come after the run's checkpoint.
 func Run(ctx context.Context, w *workspace.Workspace) error {
 	p := &provisionRun{Workspace: w, at: grain.Checkpoint{Passed: w.Checkpoint.Passed, HostKeys: map[string]string{}}, phase: "apply"}
 	maps.Copy(p.at.HostKeys, w.Checkpoint.HostKeys)
@@ -61,7 +61,7 @@ func Run(ctx context.Context, w *workspace.Workspace) error {
 	return nil
 }
 
-// checkpoint waits until the server has recorded it, so that no later run repeats what has passed.
+// checkpoint waits until the server has recorded the progress, so that no later run repeats a provisioner.
 func (p *provisionRun) checkpoint(ctx context.Context) error {
 	return p.BeginApply(ctx, grain.Intent{Checkpoint: p.at})
 }
@@ -121,7 +121,7 @@ func (p *provisionRun) try(ctx context.Context, step grain.Provisioner) error {
 	return err
 }
 
-// onAgent carries out a local-exec.
+// onAgent runs a local-exec.
 func (p *provisionRun) onAgent(ctx context.Context, step grain.Provisioner) error {
 	dir, err := p.workingDir(ctx, step.WorkingDir)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/torq-env/torq/grain/runner/internal/remote"
 )
 
-// onHost carries out a file or a remote-exec, over a connection of its own.
+// onHost runs a file or remote-exec provisioner, over a connection of its own.
 func (p *provisionRun) onHost(ctx context.Context, step grain.Provisioner) error {
 	var files []string
 	for _, at := range step.Sources {
@@ -100,7 +100,7 @@ func (p *provisionRun) uploadContent(ctx context.Context, host remote.Host, step
 	} else if err := os.Chmod(file, mode); err != nil {
 		return err
 	}
-	// As a folder's content, it cannot slip inside a folder that has the destination's name.
+	// Uploading a folder's content keeps the file from landing inside a folder that has the destination's name.
 	folder, _ := path.Split(destination)
 	return host.Upload(ctx, dir+"/", cmp.Or(folder, "."))
 }

@@ -39,7 +39,7 @@ func (s settings) text(name string) string {
 	return text
 }
 
-// lookup finds a setting wherever its backend would. One that an environment variable gives is null in init's record.
+// lookup finds a setting as its backend would: in init's record or, where that has null, in a variable.
 type lookup struct {
 	config  settings
 	environ process.Environ

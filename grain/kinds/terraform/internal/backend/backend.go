@@ -1,7 +1,7 @@
 // Package backend gives a module managed state, and tells which state an initialised module uses.
 //
-// Only Terraform's own record of init is trusted for that: includes, generated files, overrides and
-// -backend-config arguments can each put the state elsewhere silently.
+// It trusts only the record that init writes, .terraform/terraform.tfstate, since includes, generated files, overrides
+// and -backend-config arguments can each move the state silently.
 package backend
 
 import (

@@ -1,4 +1,4 @@
-// Package bare drives grains of the kinds terraform and opentofu, through terraform-exec.
+// Package bare is the front end for the kinds terraform and opentofu. It has terraform-exec call the stand-in.
 package bare
 
 import (
@@ -11,7 +11,7 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 )
 
-// Module is a root module, run where it lies.
+// Module is a root module, which runs in its own folder and is not copied.
 type Module struct {
 	Dir, StandIn string
 	// Environ returns the run's variables as they are now.

@@ -13,7 +13,7 @@ import (
 	"github.com/torq-env/torq/grain/internal/worktree"
 )
 
-// Entries of a bundle. Bundles wait in the store across upgrades, so these never change.
+// The entries of a bundle. Stored bundles outlive upgrades, so these never change.
 const (
 	manifestEntry = "manifest.json"
 	planEntry     = "plan"
@@ -36,7 +36,7 @@ type Bundle struct {
 	Dir       string   `json:"dir,omitempty"`
 	// AfterPlan are those of its files that post-tf-plan made.
 	AfterPlan []string `json:"after_plan,omitempty"`
-	// HostFailed is true if a command had to run again without the provider host. An apply could not do that half way.
+	// HostFailed is true if a command was repeated without the provider host. An apply cannot be, so it skips the host.
 	HostFailed bool `json:"host_failed,omitempty"`
 	// Plan is Terraform's plan file, and JSON the same as `show -json` prints it.
 	Plan []byte `json:"-"`

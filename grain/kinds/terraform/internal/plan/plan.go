@@ -1,5 +1,5 @@
-// Package plan reads Terraform's JSON plans, makes them fit to show, and packs a saved plan for its
-// wait at a gate.
+// Package plan reads the output of `terraform show -json` into a [Review], redacts it for display, and packs a saved
+// plan with its files into a [Bundle], which waits at the gate and may be applied by another agent.
 package plan
 
 import (
@@ -22,7 +22,7 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// byHarm is the order of a summary.
+// byHarm orders a plan's summary, with the most harmful action first.
 var byHarm = []string{"destroy", "replace", "forget", "import", "update", "create", "move", "output"}
 
 // Review is what a plan would do.
@@ -156,7 +156,7 @@ func Text(printed string) string {
 	return strings.TrimRight(printed, "─\n ") + "\n"
 }
 
-// UsesContent reports whether a value that the plan would set is a file's text, or one of the checksums that Terraform's functions make of it.
+// UsesContent reports whether the plan sets any value to this content, its base64, or one of its checksums.
 func (r Review) UsesContent(content []byte) bool {
 	md5Sum, sha1Sum, sha256Sum, sha512Sum := md5.Sum(content), sha1.Sum(content), sha256.Sum256(content), sha512.Sum512(content)
 	forms := []string{string(content), base64.StdEncoding.EncodeToString(content)}
@@ -190,8 +190,8 @@ type providerBlock struct {
 
 var reference = regexp.MustCompile(`"(var|local)\.([\w-]+)`)
 
-// providerSettings spells each block with the values of the variables that it reads. A plan does not tell which those are for
-// a local value or in a child module, so there all of them count.
+// providerSettings returns a text for each provider block, with the values of the variables that it reads. A plan does
+// not say which those are for a local value or in a child module, so there all of them count.
 func providerSettings(blocks map[string]providerBlock, variables map[string]json.RawMessage) map[string]string {
 	settings := map[string]string{}
 	for name, block := range blocks {

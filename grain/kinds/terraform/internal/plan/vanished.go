@@ -34,8 +34,8 @@ func (r *Review) addFound(module priorModule) {
 	}
 }
 
-// Refreshed divides the resources of the state that was planned from into those that the refresh found, and the rest. One that
-// has moved is known by its id at a new address, since a plan to destroy does not tell of moves.
+// Refreshed splits a state's resources into those that the plan's refresh found, and the rest. A moved resource is
+// recognised by its id at a new address, since a destroy plan does not list moves.
 func (r Review) Refreshed(held []grain.Resource) (found, vanished []grain.Resource) {
 	arrivals, moved := maps.Clone(r.found), map[string]bool{}
 	for _, resource := range held {

@@ -1,14 +1,14 @@
 // Package providerhost serves providers to one Terraform command, through TF_REATTACH_PROVIDERS.
 //
-// Left to itself, each command hashes a provider's package, starts it three times, and has it build its whole schema. A host
-// answers for the schema from a file, less the types that the module does not use, and passes every other call on as bytes.
+// Normally each command hashes a provider's package, starts it three times, and has it build its whole schema. A host
+// serves the schema from a file, without the types that the module does not use, and forwards all other calls as bytes.
 //
-// Terraform opens one connection for each instance of a provider. A connection that configures its provider gets a process of its
-// own. Calls before that only validate or compute, so they share a spare process, which the next to configure takes. No process is
-// configured twice, and all end with the command.
+// Terraform opens one connection for each instance of a provider. A connection that configures its provider gets a
+// process of its own. Earlier calls only validate or compute, so they share a spare process, until a connection
+// configures it. No process is configured twice, and all end with the command.
 //
-// The host runs in the stand-in, which is Terraform's parent and outlives the agent. So a provider has Terraform's folder,
-// variables, process group and confinement, and an interrupted apply can still reach it.
+// The host runs in the stand-in, which is Terraform's parent and outlives the agent. So a provider has Terraform's
+// folder, variables, process group and confinement, and an interrupted apply can still reach it.
 package providerhost
 
 import (
@@ -128,7 +128,7 @@ var (
 	unreachable = regexp.MustCompile(`(?i)reattachment\s+process\s+not\s+found`)
 )
 
-// Unreached says why a failed command never got an answer from the host, and so did nothing. It is nil if it did, or never asked.
+// Unreached says why a failed command could not reach the host, and so did nothing. Otherwise it returns nil.
 func (h *Host) Unreached(stderr string) error {
 	var reason error
 	if unreachable.MatchString(stderr) {
@@ -144,7 +144,7 @@ func (h *Host) Unreached(stderr string) error {
 	return reason
 }
 
-// RetryReason says why a failed command might succeed without the host, or word its error better. It is nil if the host had no part in it.
+// RetryReason says why a failed command might succeed, or give a better error, without the host. Otherwise it is nil.
 func (h *Host) RetryReason(stderr string) error {
 	var unconfigured, configured bool
 	for _, p := range h.proxies {
@@ -159,7 +159,7 @@ func (h *Host) RetryReason(stderr string) error {
 	case unconfigured && !configured:
 		return errors.New("it failed early, and only the whole schema can confirm its errors")
 	case unconfigured && strings.Contains(stderr, "Missing required argument"):
-		// Terraform checks an empty provider block only at its turn.
+		// Terraform validates an empty provider block only when it comes to configure that provider.
 		return errors.New("a provider lacks an argument, which a stored schema may have caused")
 	}
 	return h.Unreached(stderr)

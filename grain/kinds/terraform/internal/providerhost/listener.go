@@ -5,8 +5,8 @@ import (
 	"sync/atomic"
 )
 
-// groupListener accepts only the members of one process group. Terraform has no key to show to a provider that it did not start,
-// and not every sandbox keeps other runs from the socket.
+// groupListener accepts only the members of one process group. Terraform cannot authenticate to a provider that it did
+// not start, and not every sandbox hides the socket from other runs.
 type groupListener struct {
 	net.Listener
 	group   int
@@ -26,7 +26,7 @@ func (l groupListener) Accept() (net.Conn, error) {
 	}
 }
 
-// namedConn has an address that is equal to no other's, by which its calls are known.
+// namedConn gives a connection a unique remote address, by which the proxy tells callers apart.
 type namedConn struct {
 	net.Conn
 	caller *net.UnixAddr

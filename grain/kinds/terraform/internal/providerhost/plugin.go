@@ -39,10 +39,10 @@ type launch struct {
 	environ    process.Environ
 	// group is the process group to join, or 0 to lead one.
 	group int
-	// socketDir is a private folder. A provider that listens there needs no TLS, whose key is most of a small one's start.
+	// socketDir is private, so a provider that listens there needs no TLS, whose key dominates a small one's start.
 	socketDir string
 	useTLS    bool
-	// askSchema is for a provider that works only once it has been asked for that.
+	// askSchema is for a provider that works only after it has been asked for its schema.
 	askSchema bool
 }
 
@@ -107,7 +107,7 @@ func (p *plugin) stop() {
 // maxTraceLines is what Terraform keeps of a panic.
 const maxTraceLines = 101
 
-// panicTrace keeps the lines of a provider's stderr from its panic on. go-plugin writes each line's end apart.
+// panicTrace keeps a provider's stderr from its panic on. go-plugin writes each line and its newline separately.
 type panicTrace struct {
 	mu   sync.Mutex
 	text []byte

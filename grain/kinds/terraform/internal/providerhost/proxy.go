@@ -20,7 +20,7 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 )
 
-// message is any of the protocol's. It declares no field, so all are kept as they came.
+// message stands for any protobuf message. It declares no field, so all fields pass through as unknown ones.
 type message = emptypb.Empty
 
 // protocol has the names of the calls that the host tells apart.
@@ -39,7 +39,7 @@ type proxy struct {
 	schema *trimmedSchema
 	socket net.Listener
 	server *grpc.Server
-	// launch and lifetime are those of its processes.
+	// launch starts its processes, and the end of lifetime kills them.
 	launch   launch
 	lifetime context.Context
 	// These say what has happened so far.
@@ -47,7 +47,7 @@ type proxy struct {
 
 	mu        sync.Mutex
 	processes []*plugin
-	// spares have not been configured. The first answers for all such connections.
+	// spares have not been configured. The first serves every connection that has no process of its own.
 	spares []*plugin
 	// own has the process of each connection that has configured one.
 	own map[net.Addr]*plugin
@@ -93,7 +93,7 @@ func (p *proxy) handle(call grpc.ServerStream) error {
 	if own := p.ownProcess(caller.Addr); own != nil {
 		return own.forward(call, method)
 	} else if name == calls.stop {
-		// It has changed nothing, and the spare may yet be another's.
+		// The caller has changed nothing, and another connection may still need the spare.
 		return reply(call, nil)
 	}
 	return p.spareProcess().forward(call, method)

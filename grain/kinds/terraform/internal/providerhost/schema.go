@@ -25,7 +25,7 @@ const (
 	mapKey, severity                       protowire.Number = 1, 1
 )
 
-// storedSchema is what a provider says of itself, as it said it.
+// storedSchema is a provider's answers to the schema calls, as the bytes that it sent.
 type storedSchema struct {
 	Protocol            int
 	Schemas, Identities []byte
@@ -84,7 +84,7 @@ func (s storedSchema) trim(types []string) *trimmedSchema {
 	keep := func(answer []byte, maps []protowire.Number) (kept []byte) {
 		for f := range fields(answer) {
 			if slices.Contains(maps, f.number) {
-				// The few types of one word, such as http, are too common as words to be looked for.
+				// Always keep the few types of one word, such as http: they are too common as words to search for.
 				if name := string(fieldOf(f.value, mapKey)); !used[name] && strings.Contains(name, "_") {
 					t.trimmed[name] = true
 					continue
@@ -107,7 +107,7 @@ type field struct {
 	value, whole []byte
 }
 
-// fields stops at the first that is malformed.
+// fields iterates over a protobuf message's fields, and stops at the first that is malformed.
 func fields(encoded []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for rest := encoded; ; {

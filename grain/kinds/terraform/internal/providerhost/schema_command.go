@@ -24,7 +24,7 @@ const schemaReaderName = "torq-schema"
 // torq is any program that imports this package. The provider gets environ, whose TMPDIR must be an empty folder with a short path.
 func SchemaCommand(ctx context.Context, torq, provider string, environ process.Environ) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, torq, provider)
-	// The variables are a run's. Among this process's own, they could have it load other code.
+	// The run's variables go through stdin. In this process's own environment, they could make it load other code.
 	cmd.Env, cmd.Stdin = []string{}, strings.NewReader(strings.Join(environ.List(), "\x00"))
 	cmd.Args[0], cmd.SysProcAttr, cmd.WaitDelay = schemaReaderName, process.OwnGroup(syscall.SIGKILL), process.Linger
 	return cmd

@@ -1,8 +1,11 @@
 // Package providers shares downloaded providers between runs, with their checksums and schemas.
 //
-// Terraform's plugin cache is unsafe for two inits at once, and trusts a package that a crash left half unpacked. So no init sees
-// the shared [Cache]. Each has a plugin cache of its own, with an [Offer] of the shared packages, and what it downloads is moved
-// over whole. A confined run cannot write to a cache, so it gives an [Order] to its agent's [Stocker].
+// Terraform's plugin cache is unsafe for two inits at once, and trusts a package that a crash left half unpacked. So no
+// init sees the shared [Cache]. Each has a [PluginCache] of its own, and its downloads are moved over whole. A confined
+// run cannot write to a cache, so it sends a [FetchRequest] to its agent's [Fetcher].
+//
+// Init is given a small stub in place of each cached package, so that Terraform does not hash the real one. Init still
+// chooses the versions, and the lock file ends up with the real checksums.
 package providers
 
 import (
@@ -45,7 +48,7 @@ var cacheSetting = regexp.MustCompile(`(?m)^[\s{]*"?plugin_cache_dir"?\s*[=:]\s*
 type Cache struct {
 	// home holds the lock and, unless the user has a cache of their own, the packages.
 	home, userDir string
-	// mirrors are folders whose providers are none of the cache's business.
+	// mirrors are local mirrors, whose providers the cache neither offers nor takes.
 	mirrors []string
 }
 
@@ -82,13 +85,13 @@ func namedConfig(dir string, environ process.Environ) string {
 	return filepath.Join(dir, name)
 }
 
-// PrivateEnviron returns the variables of an init whose plugin cache is dir. An empty variable would not override a
-// cache that the CLI configuration names.
+// PrivateEnviron creates dir, and returns the variables that make it an init's plugin cache. An empty variable would
+// not override a cache that the CLI configuration names.
 func PrivateEnviron(dir string) (process.Environ, error) {
 	return process.Environ{cacheVariable: dir}, os.MkdirAll(dir, 0o700)
 }
 
-// WithoutMirrored leaves out the providers that an init in dir finds in a local mirror without being told. A run may have put them there.
+// WithoutMirrored excludes the providers in init's implied local mirrors, since a run may have put them there.
 func (c Cache) WithoutMirrored(dir string, environ process.Environ) Cache {
 	data := cmp.Or(environ["XDG_DATA_HOME"], filepath.Join(environ["HOME"], ".local", "share"))
 	for _, folder := range []string{
@@ -105,7 +108,7 @@ func (c Cache) isMirrored(source string) bool {
 
 func (c Cache) packages() string { return cmp.Or(c.userDir, filepath.Join(c.home, packagesName)) }
 
-// Missing returns those that no package of the cache satisfies.
+// Missing returns the wanted providers that no package of the cache satisfies.
 func (c Cache) Missing(wanted Wanted) Wanted {
 	lacking := maps.Clone(wanted)
 	maps.DeleteFunc(lacking, func(source string, _ []string) bool { return c.isMirrored(source) })
@@ -130,8 +133,8 @@ func (c Cache) Lock(ctx context.Context) (unlock func(), err error) {
 	return func() { _ = lock.Close() }, nil
 }
 
-// Adopt moves what a successful init downloaded into its own plugin cache to this one, and leaves links. A package that it cannot
-// move, that another run has brought first, or that is a link into runDir, stays the run's own.
+// Adopt moves a successful init's downloads from its private plugin cache to this one, and leaves links. It skips a
+// package that cannot be moved, that another run has added first, or that is a link into runDir.
 func (c Cache) Adopt(private, runDir string) (err error) {
 	adopted := false
 	for _, pkg := range Installed(private) {
@@ -152,7 +155,7 @@ func (c Cache) Adopt(private, runDir string) (err error) {
 	return err
 }
 
-// move has a folder, or a link to one, appear whole at its new name.
+// move moves a folder, or a link to one, so that it appears atomically even on another file system.
 func move(from, to string) error {
 	if err := os.Rename(from, to); !errors.Is(err, syscall.EXDEV) {
 		return err

@@ -21,22 +21,22 @@ import (
 // retryAfter is how long a fetch that brought nothing is not tried again, so that runs do not queue for the same failure.
 const retryAfter = 5 * time.Minute
 
-// stageName is the folder of a cache's that a fetch may write to.
+// stageName is the only folder of a cache that a fetch may write to.
 const stageName = "stage"
 
-// Confiner runs a fetch that may write only to stage, and to a private folder. The fetch confines each of its commands.
+// Confiner sandboxes a fetch, which may write only to stage and private. The fetch passes each command to confine.
 type Confiner func(stage string, fetch func(private string, confine func(*exec.Cmd)) error) error
 
 // Fetcher fills caches for an agent. The zero value is ready to use.
 //
 // It runs an init of its own, on a module that only names the providers, with the agent's variables and an empty home
-// folder. So no code, file or proxy of a run's has a part in what other runs are given.
+// folder. So no run's code, files or proxy can affect what other runs are given.
 type Fetcher struct {
 	mu    sync.Mutex
 	tried map[string]time.Time
 }
 
-// Fetch carries out an order. environ is the agent's own.
+// Fetch downloads those of the requested providers that the cache lacks. environ is the agent's own.
 func (f *Fetcher) Fetch(ctx context.Context, root string, request FetchRequest, environ []string, confiner Confiner) error {
 	cache := request.Cache(root)
 	cache.Touch(request.Used)
@@ -161,7 +161,7 @@ func (r FetchRequest) fetch(ctx context.Context, stage, private string, environ 
 	return process.RunQuietly(cmd)
 }
 
-// module is one that needs the providers, in JSON, so that no name can be more than a name.
+// module returns a module that requires the providers. It is JSON, so that no name can inject configuration.
 func (w Wanted) module() []byte {
 	type requirement struct {
 		Source  string `json:"source"`

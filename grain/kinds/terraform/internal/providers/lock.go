@@ -27,7 +27,7 @@ type lockEntry struct {
 	block   *hclsyntax.Block
 }
 
-// allows is true of any checksum if the entry has none.
+// allows reports whether the entry lists the checksum, or lists none.
 func (e lockEntry) allows(checksum string) bool {
 	return len(e.Hashes) == 0 || slices.Contains(e.Hashes, checksum)
 }
@@ -54,7 +54,7 @@ func readLock(text []byte) map[string]lockEntry {
 	return entries
 }
 
-// mismatch allows for Terraform's wrapping of lines.
+// mismatch matches init's error about a locked version, however its lines are wrapped.
 var mismatch = regexp.MustCompile(`locked\s+provider\s+(\S+)\s+\S+\s+does\s+not\s+match\s+configured\s+version\s+constraint`)
 
 // DropMismatched takes out of a lock file the providers whose locked version made an init fail.

@@ -28,7 +28,7 @@ const (
 	memoTimeout = 2 * time.Minute
 )
 
-// memoWork has the runs that need the same entry wait for one of them.
+// memoWork makes the runs that need the same entry share one computation.
 var memoWork singleflight.Group
 
 // Memo is a folder that remembers what is slow to find out about packages. Whoever can write to it is trusted.
@@ -61,7 +61,7 @@ func (m Memo) Checksum(ctx context.Context, dir string) (string, error) {
 	return string(checksum), err
 }
 
-// fingerprint differs after any change to a package, since no program can set a file's time of change.
+// fingerprint differs after any change to a package, since no program can set a file's ctime.
 func fingerprint(dir string) (text string, err error) {
 	files, err := dirhash.DirFiles(dir, "")
 	for _, name := range files {

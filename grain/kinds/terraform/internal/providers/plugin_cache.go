@@ -19,24 +19,23 @@ import (
 	"github.com/torq-env/torq/grain/internal/worktree"
 )
 
-// PluginCache puts the shared packages in the plugin cache of one init.
+// PluginCache is the private plugin cache of one init, filled with stubs of the shared packages.
 //
-// Init hashes each package that it takes, which for a large provider is nearly all of its work. So it is offered a stub: a script
-// that starts the real provider. Init still chooses the versions and writes the lock file. Afterwards each stub gives way to a
-// link to its package, and its checksum in the lock file to the package's.
+// Init hashes each package that it installs, which is nearly all of its work for a large provider. A stub is a script
+// that starts the real provider. Finish replaces each with a link to its package, and corrects the lock file.
 type PluginCache struct {
 	Cache Cache
 	// Dir is the module's folder, and Private the init's plugin cache.
 	Dir, Private string
 	// Checksum returns that of a shared package.
 	Checksum func(dir string) (string, error)
-	// Stubs is false to offer the packages themselves.
+	// Stubs is false to link to the real packages instead.
 	Stubs bool
 
 	stubs []stub
 	// preexisting are the packages that the plugin cache had before the init.
 	preexisting []string
-	// lock is the lock file as it was found, and lent as the init finds it.
+	// lock is the original lock file, and patchedLock the same with the checksums of the stubs added.
 	lock, patchedLock []byte
 }
 
@@ -44,8 +43,8 @@ type stub struct {
 	pkg, file, script, checksum string
 }
 
-// Prepare returns the variables that have an init take the offer, and the providers of which the lock file cannot verify the shared
-// package, as when it was made on another platform. The init downloads those. Settle must follow.
+// Prepare fills the plugin cache, and returns init's variables. It leaves out, for init to download, the providers that
+// the lock file cannot verify, as when that was made on another platform. Finish must follow.
 func (p *PluginCache) Prepare() (environ process.Environ, unverifiable []string, err error) {
 	p.lock, _ = os.ReadFile(filepath.Join(p.Dir, LockFile))
 	entries, patched := readLock(p.lock), string(p.lock)
@@ -82,7 +81,7 @@ func (p *PluginCache) Prepare() (environ process.Environ, unverifiable []string,
 	return process.Environ{cacheVariable: p.Private, trustVariable: "1"}, unverifiable, err
 }
 
-// add offers one package, and returns the checksum of its stub, if it has one.
+// add puts one package in the plugin cache, and returns the checksum of its stub, if it has one.
 func (p *PluginCache) add(pkg string) (checksum string, err error) {
 	shared, own := filepath.Join(p.Cache.packages(), pkg), filepath.Join(p.Private, pkg)
 	source, _ := split(pkg)

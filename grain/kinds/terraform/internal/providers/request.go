@@ -15,13 +15,13 @@ import (
 	"github.com/torq-env/torq/grain/tool"
 )
 
-// FetchRequest is what a confined run asks of its agent.
+// FetchRequest is a confined run's request that its agent fill the shared cache.
 type FetchRequest struct {
-	// Engine does the fetching, with the CLI configuration in Settings, the main file first. Between them they choose the
-	// cache, so a run that gives its own fills only a cache of its own.
+	// Engine runs the init, with the CLI configuration files in Settings, the main one first. Together they choose the
+	// cache, so a run that brings its own cannot affect the cache of other runs.
 	Engine   tool.Tool
 	Settings []string
-	// Tokens are the run's TF_TOKEN_ variables, which open a registry and have no say in what it serves.
+	// Tokens are the run's TF_TOKEN_ variables. They give access to a registry, and cannot change what it serves.
 	Tokens process.Environ
 	Fetch  Wanted
 	// Used are the packages that the run has linked to.
@@ -60,7 +60,7 @@ func NewFetchRequest(engine tool.Tool, dir string, environ process.Environ) Fetc
 	return r
 }
 
-// Cache returns the order's, among those under root. Only an agent writes to it.
+// Cache returns the cache under root for the request's engine and settings. Only an agent writes to it.
 func (r FetchRequest) Cache(root string) Cache {
 	maker := ""
 	if r.Engine.Source == "path" {
@@ -80,10 +80,10 @@ func (r FetchRequest) HasDevOverrides() bool {
 	})
 }
 
-// cachedPackage is the path of one below the root. A stage, where a run's own tool may write, does not match.
+// cachedPackage matches a package's path below the root. It excludes a stage, where a run's own tool may write.
 var cachedPackage = regexp.MustCompile(`^[0-9a-f]+/` + packagesName + `(/[^/]+){5}$`)
 
-// InCache reports whether dir is a package in one of the caches under root, and leads nowhere else.
+// InCache reports whether dir is a package in one of the caches under root, with no links to it or in it.
 func InCache(root, dir string) bool {
 	name, _ := filepath.Rel(root, dir)
 	resolved, _ := filepath.EvalSymlinks(dir)
@@ -104,7 +104,7 @@ func (w Wanted) Sources() []string { return slices.Sorted(maps.Keys(w)) }
 // inState finds the provider in the address of one of its configurations.
 var inState = regexp.MustCompile(`provider\["([^"]+)"\]`)
 
-// Needs guesses what an init will install, from what the modules declare, the providers of the state, and the lock file.
+// Needs guesses what an init will install, from the modules' requirements, the state's providers and the lock file.
 func Needs(engine tool.Name, declared map[string][]string, ofState []string, lock []byte) Wanted {
 	registry := "registry.terraform.io"
 	if engine == tool.OpenTofu {

@@ -11,7 +11,7 @@ import (
 const (
 	// maxCacheBytes is what the packages of one cache may take.
 	maxCacheBytes = 8 << 30
-	// inUse is how long after its init a run is taken to need its packages, which it only links to.
+	// inUse is how long after its init a run may still need its packages, to which it has only links.
 	inUse  = 24 * time.Hour
 	maxAge = 30 * 24 * time.Hour
 )

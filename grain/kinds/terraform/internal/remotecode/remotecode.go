@@ -1,8 +1,8 @@
-// Package remotecode keeps the code that Terragrunt and Terraform fetch, and gives it back to later runs.
+// Package remotecode stores the code that Terragrunt and Terraform download, and restores it in later runs.
 //
-// The tools do the fetching, with their own credentials and getters. Each package is packed as it arrived, before a
-// hook or a generated file changes it. A later run finds it where the tool would have put it, so the tool fetches
-// only what has changed its address.
+// The tools do the downloading, with their own credentials and getters. Each package is packed as it arrived, before a
+// hook or a generated file changes it. A later run puts it where the tool would have, so the tool downloads only a
+// package whose address has changed.
 package remotecode
 
 import (
@@ -33,7 +33,7 @@ type Keeper struct {
 	dir string
 
 	mu sync.Mutex
-	// stored is what the server has for the run, and code what the run has.
+	// stored is what the server has, and code is what the run has.
 	stored, code grain.Code
 	phase        sourcePhase
 }

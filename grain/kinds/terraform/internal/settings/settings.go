@@ -1,5 +1,5 @@
-// Package settings reads what a blueprint says about Terraform itself: tfvars-files, backend, backend-config,
-// command-options and target-resource.
+// Package settings reads a grain's tfvars-files, backend, backend-config, command-options and target-resource. It turns
+// them into Terraform's flags, and into files in the run's folder, and masks the secrets in them.
 package settings
 
 import (
@@ -32,7 +32,7 @@ type Settings struct {
 // backendSecret matches the backends' settings that hold a credential, and not the name or path of one.
 var backendSecret = regexp.MustCompile(`(password|secret|token|credentials|conn_str|http_auth|_key|_key_pem)$`)
 
-// Read comes before any tool runs, so that the secrets in the files are masked from the start.
+// Read must be called before any tool runs, so that the secrets in the files are masked from the start.
 func (s *Settings) Read(ctx context.Context) error {
 	s.Variables = map[string]json.RawMessage{}
 	for i, file := range s.Spec.VarFiles {
@@ -99,8 +99,8 @@ func (s *Settings) readSettingsFile(ctx context.Context, file grain.SettingsFile
 	return text, values, err
 }
 
-// maskDerived takes the values of a text that was made from a secret. If none shows a known secret,
-// the template changed it, and any of them may be the result.
+// maskDerived masks the values of a file that was rendered from a secret. If none contains a known secret, the template
+// transformed it, so all are masked.
 func (s *Settings) maskDerived(values map[string]json.RawMessage) {
 	secret := slices.Collect(maps.Values(values))
 	if slices.ContainsFunc(secret, s.Mask.Contains) {
@@ -157,7 +157,7 @@ func (s *Settings) OwnsTargetsAlone() bool {
 	return s.Spec.State == grain.StateAdopt && len(s.PlanOptions(true).Only("target", "target-file", "exclude", "exclude-file")) > 0
 }
 
-// stateName tells the state from all others in a generated backend. A named one is the same for every environment.
+// stateName is the state's key in a generated backend. With a provisioner-id, every environment gets the same.
 func (s *Settings) stateName() string {
 	if s.Spec.ProvisionerID != "" {
 		return path.Join(s.Spec.Backend.Space+"_"+s.Spec.ProvisionerID, s.Spec.Unit)

@@ -18,7 +18,7 @@ type Request struct {
 	Environ process.Environ
 }
 
-// Call is one invocation of the stand-in, which waits for orders.
+// Call is one invocation of the stand-in, which waits for the run's instructions.
 type Call struct {
 	Request
 	// Answer is printed on the stand-in's stdout when the handler returns.
@@ -28,7 +28,7 @@ type Call struct {
 	replies      *gob.Decoder
 }
 
-// As returns a call that carries out an earlier request, through this one's stand-in.
+// As returns a call that repeats an earlier request, through this call's stand-in.
 func (c *Call) As(earlier Request) *Call {
 	return &Call{Request: earlier, instructions: c.instructions, replies: c.replies}
 }
@@ -51,7 +51,7 @@ type Program struct {
 	StdoutFile string
 	// Quiet keeps all output from the caller, and so from the log.
 	Quiet bool
-	// Guarded is for a program that changes resources: Killed tells whether it exited by itself.
+	// Guarded is for a program that changes resources. Killed and PrintedState then report how it ended.
 	Guarded bool
 	// StopAt, if set, is when the stand-in interrupts it, should this process be suspended or hang.
 	StopAt time.Time
@@ -59,7 +59,7 @@ type Program struct {
 	Host *Hosting
 }
 
-// Failure is a program's exit with a status other than 0.
+// Failure is a program's exit with a status other than 0. The stand-in reports success as one with Code 0.
 type Failure struct {
 	Code int
 	// Stderr is the end of what it wrote there.

@@ -13,7 +13,7 @@ import (
 type dumpCatcher struct {
 	to      io.Writer
 	midLine bool
-	// held is all from the first line that begins with a brace.
+	// held is the output from the first line that begins with a brace.
 	held []byte
 }
 

@@ -22,7 +22,7 @@ type Flag struct {
 // Flags are the options of a command, in their order.
 type Flags []Flag
 
-// Flags returns the options after the call's subcommand, and leaves out plain arguments.
+// Flags returns the options after the call's subcommand, without positional arguments.
 func (c *Request) Flags() Flags { return ParseFlags(c.Args[min(1, len(c.Args)):]...) }
 
 // ParseFlags returns the options among args.
@@ -54,7 +54,7 @@ func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return slices.Contains(names, flag.Name) })
 }
 
-// Words spells the flags.
+// Words returns the flags as arguments.
 func (f Flags) Words() (words []string) {
 	for _, flag := range f {
 		words = append(words, flag.words...)
@@ -62,7 +62,7 @@ func (f Flags) Words() (words []string) {
 	return words
 }
 
-// Args spells a command, which may have two words, with these flags and then more arguments.
+// Args returns the arguments of a command, such as "state pull", with these flags and then more.
 func (f Flags) Args(command string, more ...string) []string {
 	return slices.Concat(strings.Fields(command), f.Words(), more)
 }

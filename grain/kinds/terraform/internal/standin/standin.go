@@ -1,9 +1,9 @@
 // Package standin lets torq stand in for the terraform binary.
 //
-// Terragrunt and terraform-exec call a link to torq. That process, the stand-in, decides nothing: it
-// tells the run what it was asked, over a private socket, and starts the real Terraform as the run
-// orders. It is Terraform's parent, so it can interrupt Terraform alone, and once. It outlives the
-// run's process: when the socket closes, it interrupts Terraform and waits for it to save its state.
+// Terragrunt and terraform-exec call a link to torq. That process, the stand-in, decides nothing: it sends its
+// arguments to the run over a private socket, and starts the real Terraform as the run instructs. As Terraform's
+// parent, it can interrupt Terraform alone, and exactly once. It outlives the run's process: when the socket closes, it
+// interrupts Terraform and waits for it to save its state.
 package standin
 
 import (
@@ -30,7 +30,7 @@ const linkName = "torq-stand-in"
 const (
 	// socketLink points at the socket, whose own path must be short.
 	socketLink = "stand-in.socket"
-	// keyFile holds what a caller must show, since not every sandbox keeps other runs from the socket.
+	// keyFile holds a key that callers must send, since not every sandbox hides the socket from other runs.
 	keyFile = "stand-in.key"
 	// busyFile is share-locked by every live stand-in.
 	busyFile = "stand-in.busy"
@@ -60,8 +60,8 @@ type exit struct {
 	Stdout, Stderr string
 }
 
-// The stand-in starts several times in each run, so it does not wait for torq's other packages to initialise. The provider host is
-// among the last of those, so a stand-in lets them go on only once it needs that.
+// The stand-in starts several times in each run, so it runs in init, and blocks the initialisation of torq's other
+// packages. Package providerhost is among the last of those, so the stand-in unblocks them only when it needs a host.
 var (
 	hostWanted = make(chan struct{})
 	hostGiven  = make(chan ListenFunc)
@@ -119,7 +119,7 @@ type standIn struct {
 	dir          string
 	instructions chan instruction
 	signals      chan os.Signal
-	// sockets is the run's private folder for those, whose path is short.
+	// sockets is the run's private folder for sockets, which has a short path.
 	sockets    string
 	listenFunc func() ListenFunc
 }

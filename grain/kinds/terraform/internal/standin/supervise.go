@@ -98,7 +98,7 @@ func (s *standIn) wait(cmd *exec.Cmd, stopAt time.Time) (interrupted bool) {
 	return true
 }
 
-// ignoreErrors never fails, so that Terraform is still drained after the caller has died.
+// ignoreErrors never fails, so that Terraform's output is still drained after the caller has died.
 type ignoreErrors struct{ to io.Writer }
 
 func (l ignoreErrors) Write(p []byte) (int, error) {
@@ -112,11 +112,11 @@ const ReattachVariable = "TF_REATTACH_PROVIDERS"
 // Hosting says which providers to serve to a program.
 type Hosting struct {
 	Providers []Provider
-	// Types are the names that may be types in use. The schemas of all others are left out.
+	// Types are the resource and data source types that may be in use. The schemas of all others are left out.
 	Types []string
 	// Prestart is how many processes start while Terraform does, for each provider with a type in use.
 	Prestart int
-	// SmallJob lets Terraform trade memory for time. Its providers keep their own settings.
+	// SmallJob lets Terraform, but not its providers, trade memory for time.
 	SmallJob bool
 	// SocketsExposed is true if a stranger may reach a socket in a private folder, so that only TLS can guard a provider's.
 	SocketsExposed bool
@@ -128,7 +128,7 @@ type Provider struct {
 	Source, Executable, SchemaFile string
 }
 
-// Host serves providers to one program. Package providerhost has it, and says what each method does.
+// Host serves providers to one program. Package providerhost implements it, and documents each method.
 type Host interface {
 	Reattach() string
 	Serve(group int)
@@ -141,7 +141,7 @@ type Host interface {
 // ListenFunc makes a host, with its sockets in the private folder dir.
 type ListenFunc func(hosting Hosting, dir string, environ process.Environ) (Host, error)
 
-// runHosted runs cmd with a host for its providers. With a fault, it has changed nothing. tail is the end of its stderr.
+// runHosted runs cmd with hosted providers. After a fault, cmd has changed nothing. tail is the end of its stderr.
 func (s *standIn) runHosted(cmd *exec.Cmd, program Program, tail *process.Tail) (fault, err error) {
 	host, fault := s.listenFunc()(*program.Host, s.sockets, program.Environ)
 	if fault != nil {
@@ -152,7 +152,7 @@ func (s *standIn) runHosted(cmd *exec.Cmd, program Program, tail *process.Tail) 
 		environ = environ.WithLazyGC()
 	}
 	cmd.Env = environ.List()
-	// The errors of a command that may run again wait for its end, so that the log has them once.
+	// Hold back the stderr of a command that may be repeated, so that its errors are logged only once.
 	var held bytes.Buffer
 	stderr := cmd.Stderr
 	if !program.Guarded {

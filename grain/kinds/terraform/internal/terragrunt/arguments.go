@@ -27,8 +27,8 @@ const (
 		`(get_terraform_command() == "plan" && !contains(%s, "plan") ? "` + borrowedPrefix + `${name}" : name) => value }`
 )
 
-// editArguments gives plan the extra_arguments of the commands that it stands for. It spares a large tree the search if
-// the unit surely has none.
+// editArguments gives plan the extra_arguments of apply or destroy. It skips the search of the tree if the unit surely
+// has none.
 func (u *Unit) editArguments(c config) error {
 	hasAny := func(f *tgconfig.File) bool {
 		return slices.ContainsFunc(tfconfig.NativeBlocks(f.Body, "terraform"), func(settings *hclsyntax.Block) bool {
@@ -81,7 +81,7 @@ func (u *Unit) orderArguments(e *edit, settings *hclsyntax.Block) {
 	}
 }
 
-// mayLackPlan is false of commands that surely have plan, or surely have neither apply nor destroy.
+// mayLackPlan is false if the list of commands surely has plan, or surely has neither apply nor destroy.
 func mayLackPlan(commands hclsyntax.Expression) bool {
 	if call, ok := commands.(*hclsyntax.FunctionCallExpr); ok {
 		return !strings.HasPrefix(call.Name, "get_terraform_commands_that_need_")
@@ -90,8 +90,8 @@ func mayLackPlan(commands hclsyntax.Expression) bool {
 	return !known || !slices.Contains(names, "plan") && (slices.Contains(names, "apply") || slices.Contains(names, "destroy"))
 }
 
-// applyBorrowed removes lentPrefix from a plan's variables. A borrowed TF_VAR_ always wins. Any other yields to a value that
-// the unit gives plan itself, such as a read-only role.
+// applyBorrowed removes borrowedPrefix from a plan's variables. A borrowed TF_VAR_ always wins. Any other yields to a
+// value that the unit gives plan itself, such as a read-only role.
 func applyBorrowed(call, run process.Environ) {
 	for marked, value := range maps.Clone(call) {
 		if name, lent := strings.CutPrefix(marked, borrowedPrefix); lent {

@@ -28,7 +28,7 @@ func newReader(root string) *tfconfig.Reader {
 	return &tfconfig.Reader{FS: tfconfig.Disk{Dir: root}, Root: root, Mode: tfconfig.PathsOnly}
 }
 
-// configAt begins the configuration of the unit or stack in dir, an absolute path.
+// configAt returns a configuration, not yet loaded, for the unit or stack in dir, an absolute path.
 func configAt(r *tfconfig.Reader, dir string) *tgconfig.Config {
 	name, _ := filepath.Rel(r.Root, dir)
 	return tgconfig.New(r, tgconfig.Place{Dir: name})

@@ -150,7 +150,7 @@ func Candidates(root, top string) ([]string, error) {
 	}), err
 }
 
-// mayHaveModule is false only of a configuration that surely has no source, and no files to run.
+// mayHaveModule is false only if the configuration surely has no source, and no Terraform files.
 func (c config) mayHaveModule() bool {
 	return !c.own.Complete() || tfconfig.HasModule(c.FS, c.Dir, tfconfig.OpenTofu) || slices.ContainsFunc(c.Files, func(f *tgconfig.File) bool {
 		_, hasSource := f.Source()

@@ -29,7 +29,7 @@ func eachMention(root string, words []string, visit func(path string, text []byt
 	})
 }
 
-// mayMatch is false only if no file that eachMention would visit matches the pattern.
+// mayMatch reports whether any .hcl file below root matches the pattern, or cannot be read.
 func mayMatch(root string, pattern *regexp.Regexp) (found bool) {
 	prefix, _ := pattern.LiteralPrefix()
 	err := eachMention(root, []string{prefix}, func(_ string, text []byte) error {

@@ -109,7 +109,7 @@ var downloadCommand = regexp.MustCompile("init-from-module")
 // emptySuffix names an empty folder beside the run's tree, which is downloaded only to trigger the hooks.
 const emptySuffix = "-empty"
 
-// MayHookDownload is false only of a unit that surely has no hook for the download of its source.
+// MayHookDownload is false only if the unit surely has no init-from-module hook.
 func (u *Unit) MayHookDownload() bool { return mayMatch(u.Root, downloadCommand) }
 
 // RunDownloadHooks runs a prepared unit's init-from-module hooks, and no others. It has Terragrunt download an empty

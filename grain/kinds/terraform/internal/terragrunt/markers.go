@@ -149,7 +149,7 @@ func (f *includedFlags) expression(attribute *hclsyntax.Attribute) string {
 	return fmt.Sprintf(withIncludedFlags, strings.Join(sources, ", "), f.edit.expression(attribute))
 }
 
-// lacks is true of a reference to a flag that the file does not declare.
+// lacks reports whether variable refers to a feature flag that the file does not declare.
 func (f *includedFlags) lacks(variable hcl.Traversal) bool {
 	name, _ := variable[min(1, len(variable)-1)].(hcl.TraverseAttr)
 	declares := func(block *hclsyntax.Block) bool { return slices.Contains(block.Labels, name.Name) }

@@ -43,7 +43,7 @@ func OutermostStack(top, unit string) (stack string) {
 	return stack
 }
 
-// templates returns the local folders that the stacks copy their units and stacks from.
+// templates returns the local folders from which the stacks copy their units and nested stacks.
 func templates(r *tfconfig.Reader, stacks []string) (dirs []string) {
 	for _, dir := range stacks {
 		for _, block := range parseFile(filepath.Join(dir, tgconfig.StackFile)).Blocks {

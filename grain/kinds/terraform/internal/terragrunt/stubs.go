@@ -34,7 +34,7 @@ const (
 		stubsSuffix + "/" + Unread + `" : %s`
 )
 
-// stubUnread points each dependency that only orders the unit at an empty unit. The real one then needs no outputs.
+// stubUnread points each dependency whose outputs are never read at an empty unit, so the real one needs none.
 func (u *Unit) stubUnread(c config) error {
 	read := dependenciesRead(c.Files)
 	if !c.complete || read[""] {
@@ -60,7 +60,7 @@ func (u *Unit) stubUnread(c config) error {
 	return nil
 }
 
-// dependenciesRead finds the names that follow the word dependency in any reference. It has "" if none follows.
+// dependenciesRead finds each NAME in references to dependency.NAME. It has "" if any reference has no fixed name.
 func dependenciesRead(files []*tgconfig.File) map[string]bool {
 	read := map[string]bool{}
 	for _, f := range files {

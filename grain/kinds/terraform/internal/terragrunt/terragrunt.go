@@ -1,8 +1,8 @@
-// Package terragrunt drives grains of the kind terragrunt. Terragrunt runs for real, with its
-// includes, hooks and generated files, and calls torq's stand-in wherever it would call Terraform.
+// Package terragrunt is the front end for the kind terragrunt. It edits the run's copy of the configuration, and runs
+// the real Terragrunt, which calls torq's stand-in wherever it would call Terraform.
 //
-// No version is ever parsed: one set of variables serves them all, and where their commands differ,
-// the binary's help says which it has.
+// It never parses Terragrunt's version. One set of variables serves all versions, and where their commands differ, it
+// reads the binary's help.
 package terragrunt
 
 import (
@@ -73,7 +73,7 @@ func (u *Unit) Apply(ctx context.Context, file string, destroy bool) error {
 	return u.run(ctx, "apply", "-input=false", file)
 }
 
-// AppliesAtOnce is true once a unit has planned whose apply needs no Terragrunt.
+// AppliesAtOnce is true after the plan of a unit whose apply can skip Terragrunt.
 func (u *Unit) AppliesAtOnce() bool { return u.planned != nil }
 
 // Locate returns the folder of the unit that a call is for: this one, or a dependency. Terragrunt

@@ -1,4 +1,5 @@
-// Package toolchain chooses the versions of Terraform, OpenTofu and Terragrunt for a run, and puts them on its PATH.
+// Package toolchain chooses a run's Terraform, OpenTofu and Terragrunt, and puts them on its PATH. It keeps the
+// recorded version of each, unless an update rules that out.
 package toolchain
 
 import (
@@ -50,6 +51,7 @@ func (t *Toolchain) ChooseTerraform(ctx context.Context, required []string) erro
 	return nil
 }
 
+// VersionConstraints pins the recorded version, or else joins what the blueprint asks for and the source requires.
 func VersionConstraints(recorded, asked string, required []string) []string {
 	switch {
 	case recorded != "":
@@ -109,8 +111,8 @@ func (t *Toolchain) VersionAnswer(asJSON bool) string {
 	}
 }
 
-// MayBeUpdate is true where the recorded tools may stem from an older source. They then hold only
-// as far as the run's own source allows.
+// MayBeUpdate reports whether the source may have changed since the tools were recorded. The recorded versions are then
+// kept only if the source still allows them.
 func (t *Toolchain) MayBeUpdate() bool { return t.Action == grain.Deploy || t.Action == grain.Preview }
 
 // KeptVersion is the recorded version of a tool, or "" if the source now rules that out.
