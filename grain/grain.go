@@ -27,5 +27,4 @@ const (
 	ReadsUpstream
 )
 
-// Has reports whether the trait is among them.
 func (t Traits) Has(trait Traits) bool { return t&trait != 0 }

@@ -29,10 +29,8 @@ type Refusal struct {
 	Reason string `json:"reason"`
 }
 
-// Error returns the reason.
 func (r *Refusal) Error() string { return r.Reason }
 
-// Refuse formats a Refusal.
 func Refuse(format string, args ...any) error {
 	return &Refusal{Reason: fmt.Sprintf(format, args...)}
 }

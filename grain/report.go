@@ -115,7 +115,6 @@ type LogChunk struct {
 	Text   string `json:"text"`
 }
 
-// Plan is a saved plan.
 type Plan struct {
 	// Digest identifies the plan, and is what an approval names. For Terraform it is the SHA-256 of the plan file.
 	Digest  string  `json:"digest"`

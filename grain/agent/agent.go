@@ -41,7 +41,6 @@ type Engine interface {
 // InProcess is the Server of an agent that is built into its server.
 type InProcess struct{ Engine }
 
-// Send calls the engine directly, with no encoding.
 func (s InProcess) Send(ctx context.Context, token string, exchange protocol.Exchange) error {
 	return exchange.Serve(ctx, s.Engine, token)
 }
@@ -54,7 +53,6 @@ type Executor interface {
 	Recover(ctx context.Context, dir string) (grain.Result, error)
 }
 
-// Agent executes a server's runs.
 type Agent struct {
 	Server Server
 	Runner Executor

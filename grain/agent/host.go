@@ -91,7 +91,6 @@ func (a *Agent) retry(ctx context.Context, action string, call func(context.Cont
 	return a.retryEvery(ctx, maxPause, action, call)
 }
 
-// retryEvery is retry with no pause longer than longest.
 func (a *Agent) retryEvery(ctx context.Context, longest time.Duration, action string, call func(context.Context) error) error {
 	for pause := firstPause; ; pause = min(2*pause, longest) {
 		err := call(ctx)

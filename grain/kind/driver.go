@@ -40,7 +40,6 @@ type Stale string
 
 func (s Stale) Error() string { return string(s) }
 
-// ErrStale is the usual Stale error.
 const ErrStale Stale = "the state has changed since the plan was made"
 
 // Discoverer is a Driver whose grains may have `modules: all`.

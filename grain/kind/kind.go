@@ -72,7 +72,6 @@ const (
 	Hook
 )
 
-// Builtins returns a Builtin key for each name.
 func Builtins(names ...string) (keys []Key) {
 	for _, name := range names {
 		keys = append(keys, Key{Name: name})

@@ -46,7 +46,6 @@ func Keys(name string) []kind.Key {
 	return nil
 }
 
-// Key returns one of the keys of the named kind.
 func Key(name, key string) (_ kind.Key, found bool) {
 	keys := Keys(name)
 	if at := slices.IndexFunc(keys, func(k kind.Key) bool { return k.Name == key }); at >= 0 {
@@ -55,7 +54,6 @@ func Key(name, key string) (_ kind.Key, found bool) {
 	return kind.Key{}, false
 }
 
-// Names lists the kinds that match.
 func Names(match func(kind.Kind) bool) (names []string) {
 	for _, k := range All {
 		if match(k) {

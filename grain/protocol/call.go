@@ -10,7 +10,6 @@ import (
 	"strings"
 )
 
-// Info describes a call.
 type Info struct {
 	Name string
 	// Action completes the words "cannot ..." in an agent's log.
@@ -37,7 +36,6 @@ type Query[In, Out any] struct {
 	serve func(Server, context.Context, string, In) (Out, error)
 }
 
-// Ask makes the call.
 func (q Query[In, Out]) Ask(ctx context.Context, sender Sender, request In) (Out, error) {
 	e := &exchange[In, Out]{query: q, request: request}
 	if err := sender.Send(ctx, e); err != nil {
@@ -49,7 +47,6 @@ func (q Query[In, Out]) Ask(ctx context.Context, sender Sender, request In) (Out
 // Download is a call that has only a reply.
 type Download[Out any] struct{ Query[None, Out] }
 
-// Get makes the call.
 func (d Download[Out]) Get(ctx context.Context, sender Sender) (Out, error) {
 	return d.Ask(ctx, sender, None{})
 }
@@ -57,7 +54,6 @@ func (d Download[Out]) Get(ctx context.Context, sender Sender) (Out, error) {
 // Report is a call that has no reply.
 type Report[In any] struct{ Query[In, None] }
 
-// Send makes the call.
 func (r Report[In]) Send(ctx context.Context, sender Sender, request In) error {
 	_, err := r.Ask(ctx, sender, request)
 	return err
@@ -143,7 +139,6 @@ func Encode[T any](message T) ([]byte, error) {
 	return body.Bytes(), err
 }
 
-// Decode undoes Encode.
 func Decode[T any](body []byte, message *T) error {
 	switch message := any(message).(type) {
 	case *None:

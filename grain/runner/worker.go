@@ -102,7 +102,6 @@ func (r *Runner) startWorker(dir string, host workspace.Host, start starter) (*w
 	return w, nil
 }
 
-// starter starts a worker's process.
 type starter func(w *worker, args []string, stdin, stderr *os.File) error
 
 func (w *worker) startToRun(args []string, stdin, stderr *os.File) error {

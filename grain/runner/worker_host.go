@@ -24,7 +24,6 @@ const (
 	callLog          rpc.Method[logText, rpc.None]         = "log"
 )
 
-// snapshotPiece is how much of a snapshot one call carries.
 const snapshotPiece = 256 << 10
 
 // progressMessage adds Aside, which the JSON of a Progress leaves out.

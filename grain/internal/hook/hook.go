@@ -21,7 +21,6 @@ import (
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
-// Hook is a script to run.
 type Hook struct {
 	Script string
 	Args   []string

@@ -172,7 +172,6 @@ func (w *lineWriter) Write(p []byte) (int, error) {
 	return w.to.Write(p)
 }
 
-// WaitAtMost waits for tasks, but no longer than timeout.
 func WaitAtMost(timeout time.Duration, tasks *sync.WaitGroup) {
 	done := make(chan struct{})
 	go func() {

@@ -36,7 +36,6 @@ type Apply struct {
 	Origin string `json:"origin"`
 }
 
-// Save keeps it in a run's folder.
 func (a Apply) Save(dir string) error {
 	text, err := json.Marshal(a)
 	if err != nil {

@@ -11,7 +11,6 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Kind is the kind provision.
 var Kind provision
 
 type provision struct{}

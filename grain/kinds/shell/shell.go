@@ -13,7 +13,6 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Kind is the kind shell.
 var Kind shell
 
 type shell struct{}

@@ -14,7 +14,6 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Kind is one of the three.
 type Kind string
 
 // The kinds. The first two also name the engine under Terragrunt.
@@ -31,10 +30,8 @@ const (
 	PreDestroy = "pre-tf-destroy"
 )
 
-// Name implements kind.Kind.
 func (k Kind) Name() string { return string(k) }
 
-// Traits implements kind.Kind.
 func (k Kind) Traits() grain.Traits {
 	traits := grain.HasSource | grain.Plans | grain.Rerunnable | grain.DetectsDrift | grain.TerraformState
 	if k == Terragrunt {
@@ -48,7 +45,7 @@ var sharedKeys = kind.Builtins(
 	"target-resource", "command-options", "binary", "provider-overrides", "scripts", PreInit, PostPlan, PreDestroy,
 )
 
-// Keys implements kind.Kind. A bare module lists Terragrunt's keys too, so as to refuse them.
+// Keys has Terragrunt's keys for the other two kinds too, so that they can refuse them with a reason.
 func (k Kind) Keys() []kind.Key {
 	if k == Terragrunt {
 		return append(kind.Builtins("tg-version", "modules", "engine"), sharedKeys...)
@@ -69,7 +66,6 @@ func only(allowed, refusal string) func(string) error {
 	}
 }
 
-// Check implements kind.Kind.
 func (k Kind) Check(folder kind.Folder) error {
 	hasModule := func(engine string) bool {
 		return slices.ContainsFunc(folder.Names, func(name string) bool { return tfconfig.IsConfigFile(name, engine) })

@@ -86,7 +86,6 @@ type run struct {
 // outputGrace is how long Terragrunt has to pass on what an interrupted Terraform printed.
 const outputGrace = time.Second
 
-// New returns the driver of a run.
 func New(w *workspace.Workspace, cache providercache.Cache) kind.Driver {
 	r := &run{
 		Toolchain: toolchain.Toolchain{Workspace: w, Versions: w.Tools}, settings: settings.Settings{Workspace: w},
@@ -259,9 +258,6 @@ func (r *run) planJSONFile() string { return filepath.Join(r.Dir, "plan.json") }
 
 // runHook runs a grain's hook, with variables that say where Terraform, the module and the plan are.
 func (r *run) runHook(ctx context.Context, name string) error {
-	if !r.HasHook(name) {
-		return nil
-	}
 	environ := r.ChildEnviron().With(r.inputsEnviron())
 	modulePath := r.SourceDir
 	if r.work != nil {

@@ -20,7 +20,6 @@ import (
 // Without torq, a module keeps its folder from plan to teardown. Here every run has a fresh one. So the files that
 // planning makes are stored with the plan, and those that an apply leaves are stored with the grain.
 
-// runFiles is what a run knows of such files.
 type runFiles struct {
 	// These are when pre-tf-init, the front end and post-tf-plan began, and when the first init and planning ended.
 	// Each is zero if the run does not need it.
@@ -32,7 +31,6 @@ type runFiles struct {
 // configuration matches the files that a plan has a copy of, or that Terragrunt generates for every command.
 var configuration = regexp.MustCompile(`\.(tf|tofu|auto\.tfvars)(\.json)?$`)
 
-// tree is the run's copy of the source.
 func (r *run) tree() worktree.Tree {
 	tree := worktree.Tree{Root: r.Root, Unit: r.InRepository(r.SourceDir)}
 	if r.work != nil {

@@ -21,7 +21,6 @@ import (
 // hasChanges is the exit status of a plan that has any, under -detailed-exitcode.
 const hasChanges = 2
 
-// planned is the run's saved plan.
 type planned struct {
 	digest    string
 	noChanges bool
@@ -76,7 +75,12 @@ func (r *run) onPlan(ctx context.Context, call *standin.Call) error {
 	} else if r.bundle.Plan, err = os.ReadFile(r.planFile()); err != nil {
 		return fmt.Errorf("read the saved plan: %w", err)
 	}
-	if err := r.readPlan(ctx, call); err != nil {
+	shown, err := r.output(ctx, call, r.ownCommand("show", "-json", r.planFile()))
+	if err != nil {
+		return fmt.Errorf("show the saved plan: %w", err)
+	}
+	r.bundle.JSON = fromJSON(shown)
+	if err := r.usePlan(); err != nil {
 		return err
 	}
 	r.planned.noChanges, r.planned.text = planErr == nil, plan.Text(string(text))
@@ -96,15 +100,6 @@ func (r *run) destroyFlags(flags standin.Flags) standin.Flags {
 		return flags.Without("replace")
 	}
 	return flags.Without("replace", "target", "target-file", "exclude", "exclude-file")
-}
-
-func (r *run) readPlan(ctx context.Context, call *standin.Call) error {
-	shown, err := r.output(ctx, call, r.ownCommand("show", "-json", r.planFile()))
-	if err != nil {
-		return fmt.Errorf("show the saved plan: %w", err)
-	}
-	r.bundle.JSON = fromJSON(shown)
-	return r.usePlan()
 }
 
 // loadPlan puts the approved plan in place, to be applied with the tools that made it.
@@ -127,7 +122,6 @@ func (r *run) loadPlan() (err error) {
 	return r.usePlan()
 }
 
-// usePlan makes the plan in r.bundle the one to apply.
 func (r *run) usePlan() error {
 	review, err := plan.Read(r.bundle.JSON)
 	if err != nil {
@@ -164,7 +158,6 @@ func (r *run) checkPlan() error {
 	return nil
 }
 
-// refuseForeign refuses resources that are somebody else's.
 func refuseForeign(how string, addresses []string) error {
 	return fmt.Errorf("%s %s. torq did not create that, and would destroy it at teardown; "+
 		"if the grain should take it over, set `state: adopt`", how, workspace.ListOrNone(addresses))

@@ -46,7 +46,6 @@ func (m *Module) Init(ctx context.Context) error {
 	return nil
 }
 
-// Plan saves a plan in file.
 func (m *Module) Plan(ctx context.Context, file string, destroy bool) error {
 	if err := m.Init(ctx); err != nil {
 		return err
@@ -55,7 +54,6 @@ func (m *Module) Plan(ctx context.Context, file string, destroy bool) error {
 	return err
 }
 
-// Apply applies the plan in file.
 func (m *Module) Apply(ctx context.Context, file string, _ bool) error {
 	if err := m.Init(ctx); err != nil {
 		return err

@@ -3,7 +3,6 @@ package plan
 import (
 	"archive/zip"
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -49,17 +48,20 @@ type Bundle struct {
 func (b Bundle) Pack(tree worktree.Tree, made []string) ([]byte, error) {
 	var packed boundedBuffer
 	archive := zip.NewWriter(&packed)
-	add := func(name string, content []byte) error {
-		entry, err := archive.Create(name)
-		if err == nil {
-			_, err = entry.Write(content)
-		}
-		return err
-	}
 	manifest, err := json.Marshal(b)
-	if err := cmp.Or(err, add(manifestEntry, manifest), add(planEntry, b.Plan), add(jsonEntry, b.JSON)); err != nil {
+	if err != nil {
 		return nil, err
-	} else if err := tree.Pack(archive, zip.Deflate, made); err != nil {
+	}
+	contents := [][]byte{manifest, b.Plan, b.JSON}
+	for i, name := range []string{manifestEntry, planEntry, jsonEntry} {
+		entry, err := archive.Create(name)
+		if err != nil {
+			return nil, err
+		} else if _, err := entry.Write(contents[i]); err != nil {
+			return nil, err
+		}
+	}
+	if err := tree.Pack(archive, zip.Deflate, made); err != nil {
 		return nil, err
 	}
 	err = archive.Close()
@@ -76,7 +78,6 @@ func (b *boundedBuffer) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// OpenBundle reads a packed bundle.
 func OpenBundle(packed []byte) (Bundle, error) {
 	archive, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
 	if err != nil {

@@ -27,7 +27,6 @@ import (
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 )
 
-// Host serves one command.
 type Host struct {
 	config  standin.Hosting
 	proxies []*proxy

@@ -33,7 +33,6 @@ type plugin struct {
 	err   error
 }
 
-// launch is how to start a provider.
 type launch struct {
 	executable string
 	environ    process.Environ

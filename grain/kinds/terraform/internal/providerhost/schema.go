@@ -100,7 +100,6 @@ func (s storedSchema) trim(types []string) *trimmedSchema {
 	return t
 }
 
-// field is one of a protobuf message's.
 type field struct {
 	number protowire.Number
 	// value has neither the tag nor a length, and whole has both.

@@ -196,7 +196,6 @@ func unpacked(dir string) []string {
 	return slices.DeleteFunc(Installed(dir), func(pkg string) bool { return isLink(filepath.Join(dir, pkg)) })
 }
 
-// split takes a package's name apart.
 func split(pkg string) (source, version string) {
 	release := path.Dir(pkg)
 	return path.Dir(release), path.Base(release)

@@ -130,7 +130,6 @@ func (c Cache) moveStaged() error {
 	return err
 }
 
-// fetch downloads into stage.
 func (r FetchRequest) fetch(ctx context.Context, stage, private string, environ process.Environ, confine func(*exec.Cmd)) error {
 	if err := os.Mkdir(filepath.Join(private, ".terraform.d"), 0o700); err != nil {
 		return err

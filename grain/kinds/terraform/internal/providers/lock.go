@@ -16,10 +16,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 )
 
-// LockFile is the name of a module's dependency lock file.
 const LockFile = ".terraform.lock.hcl"
 
-// lockEntry is what a lock file says of one provider.
 type lockEntry struct {
 	Version string   `hcl:"version"`
 	Hashes  []string `hcl:"hashes,optional"`

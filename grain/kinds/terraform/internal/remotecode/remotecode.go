@@ -132,7 +132,6 @@ func (k *Keeper) unpack(ctx context.Context, digest, dir string) (err error) {
 // modulesDir holds each remote module in a folder of its own.
 const modulesDir = ".terraform/modules"
 
-// RestoreModules installs the stored modules in a working folder.
 func (k *Keeper) RestoreModules(ctx context.Context, workDir string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()

@@ -17,7 +17,6 @@ const (
 	localMark = ".terragrunt-source-manifest"
 )
 
-// RestoreSource puts the stored source in a unit's cache.
 func (k *Keeper) RestoreSource(ctx context.Context, cache string) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()

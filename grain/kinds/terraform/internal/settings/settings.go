@@ -123,7 +123,6 @@ func (s *Settings) maskBackendSecrets(values map[string]json.RawMessage) {
 	}
 }
 
-// Options are the grain's command-options for one command.
 func (s *Settings) Options(command string) standin.Flags {
 	var words []string
 	for _, word := range s.Spec.Options[command] {

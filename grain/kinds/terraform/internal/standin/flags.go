@@ -19,7 +19,6 @@ type Flag struct {
 	words       []string
 }
 
-// Flags are the options of a command, in their order.
 type Flags []Flag
 
 // Flags returns the options after the call's subcommand, without positional arguments.
@@ -44,12 +43,10 @@ func ParseFlags(args ...string) Flags {
 	return flags
 }
 
-// Only keeps the named flags.
 func (f Flags) Only(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return !slices.Contains(names, flag.Name) })
 }
 
-// Without drops the named flags.
 func (f Flags) Without(names ...string) Flags {
 	return slices.DeleteFunc(slices.Clone(f), func(flag Flag) bool { return slices.Contains(names, flag.Name) })
 }

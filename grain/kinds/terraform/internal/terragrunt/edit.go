@@ -120,7 +120,6 @@ func (e *edit) expression(attribute *hclsyntax.Attribute) string {
 	return "(" + string(written) + ")"
 }
 
-// overwrite replaces a file of the run's tree.
 func overwrite(path string, text []byte) error { return worktree.Replace(path, text, 0o644) }
 
 // parseFile returns as much of a file in the native syntax as can be read.

@@ -51,7 +51,6 @@ type Unit struct {
 // Init initialises the unit. Plan and Apply do that by themselves.
 func (u *Unit) Init(ctx context.Context) error { return u.run(ctx, "init", "-input=false") }
 
-// Plan saves a plan in file.
 func (u *Unit) Plan(ctx context.Context, file string, destroy bool) error {
 	if destroy {
 		return u.run(ctx, "plan", "-destroy", "-input=false", "-out="+file)
@@ -150,7 +149,6 @@ func (u *Unit) run(ctx context.Context, args ...string) error {
 	return u.command(ctx, u.Stdout, args...)
 }
 
-// hasCommand reports whether this version has a command.
 func (u *Unit) hasCommand(ctx context.Context, command string) bool {
 	var help strings.Builder
 	return u.command(ctx, &help, "--help") == nil && strings.Contains(help.String(), "\n   "+command+" ")

@@ -21,7 +21,6 @@ import (
 	"github.com/torq-env/torq/grain/workspace"
 )
 
-// Toolchain is the tools of one run.
 type Toolchain struct {
 	*workspace.Workspace
 	Engine tool.Tool
