@@ -25,8 +25,7 @@ func (e *Engine) Run(ctx context.Context) {
 	background.Go(func() { e.Sources.KeepPruningMirrors(ctx) })
 	background.Go(func() { e.db.Relay(ctx, e.Changes.Wake) })
 	e.Envs.Downtime.Start()
-	ticker := time.NewTicker(sweepEvery)
-	defer ticker.Stop()
+	tick := time.Tick(sweepEvery)
 	for wasDown := false; ; {
 		err := e.Sweep(ctx)
 		down := errors.Is(err, store.ErrUnavailable)
@@ -37,7 +36,7 @@ func (e *Engine) Run(ctx context.Context) {
 		}
 		wasDown = down
 		select {
-		case <-ticker.C:
+		case <-tick:
 		case <-ctx.Done():
 			return
 		}

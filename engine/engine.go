@@ -118,7 +118,7 @@ func wire(db access.DB, c Config) *Engine {
 	e.Gates = &gates.Service{DB: db, Envs: e.Envs}
 	e.Updates = &updates.Service{DB: db, Sources: e.Sources, Catalog: e.Catalog, Renderer: renderer, Envs: e.Envs}
 	e.Teardown = &teardown.Service{DB: db, Sources: e.Sources, Renderer: renderer, Envs: e.Envs, Updates: e.Updates}
-	e.Inspections = &inspections.Service{DB: db, Changes: changes, Notify: e.Notify, Envs: e.Envs, Updates: e.Updates}
+	e.Inspections = &inspections.Service{Notify: e.Notify, Envs: e.Envs, Updates: e.Updates}
 	e.Overviews = &overview.Service{DB: db, Sources: e.Sources}
 	e.Dispatch = &dispatch.Service{
 		DB: db, Changes: changes, Lease: c.Lease, Process: c.Process,

@@ -178,14 +178,13 @@ func (syncJob) InsertOpts() river.InsertOpts {
 
 func (s *Service) workSync(ctx context.Context, job *river.Job[syncJob]) error {
 	_, err := s.Sync(ctx, job.Args.Repository)
-	if errors.Is(err, store.ErrNotFound) {
-		return nil
-	} else if errors.As(err, &sources.GitError{}) {
+	if errors.As(err, &sources.GitError{}) {
 		// The repository shows the error, and the next round tries again.
 		s.Log.Warn("cannot sync a repository", "repository", job.Args.Repository, "error", err)
-		return nil
+	} else if !errors.Is(err, store.ErrNotFound) {
+		return err
 	}
-	return err
+	return nil
 }
 
 // syncAllJob syncs every repository, and prunes the snapshots of commits.

@@ -98,26 +98,24 @@ func provisionerOf(partial grain.PartialProvisioner, step blueprint.Provisioner)
 	}
 	secrets = slices.Concat(secrets, grain.Spec{Deploy: grain.Activity{Commands: p.Commands}}.Secrets(),
 		values.Secrets(values.Convert[grain.Value](step.Connection)))
-	var err error
-	p.Connection, err = connectionOf(step.Connection)
-	if step.Err != nil || err != nil {
-		p.Failure = errors.Join(step.Err, err).Error()
+	err := decodeConnection(step.Connection, &p.Connection)
+	if err := errors.Join(step.Err, err); err != nil {
+		p.Failure = err.Error()
 	}
 	return p, secrets
 }
 
-// connectionOf decodes a connection. It relies on grain.Connection's JSON names being the blueprint's keys in
-// snake_case.
-func connectionOf(keys map[string]blueprint.Value) (connection grain.Connection, err error) {
+// decodeConnection relies on grain.Connection's JSON names being the blueprint's keys in snake_case.
+func decodeConnection(keys map[string]blueprint.Value, into *grain.Connection) error {
 	fields := map[string]json.RawMessage{}
 	for name, value := range keys {
 		fields[strings.ReplaceAll(name, "-", "_")] = value.JSON
 	}
 	text, err := json.Marshal(fields)
-	if err == nil {
-		err = json.Unmarshal(text, &connection)
+	if err != nil {
+		return err
 	}
-	return connection, err
+	return json.Unmarshal(text, into)
 }
 
 // provisioning returns the run's provisioners, and its instance's progress through them.

@@ -207,7 +207,11 @@ func (r report) addDeployment(outputs map[string]grain.Output) error {
 		}
 		return values.SameJSON(earlier.WithValues(configuration.Spec), earlier)
 	}), added)
-	record.AddSecrets(secretTexts(values.FromOutputs(outputs)))
+	var secrets []string
+	for _, secret := range values.Secrets(values.FromOutputs(outputs)) {
+		secrets = append(secrets, grain.Value{JSON: secret}.Text())
+	}
+	record.AddSecrets(secrets)
 	return r.Tx.SetApplies(r.Run.InstanceID, record)
 }
 
@@ -220,15 +224,6 @@ func useCurrentValues(tx *store.Tx, run store.Run, all []grain.Deployment) error
 		}
 	}
 	return err
-}
-
-func secretTexts(values map[string]grain.Value) (texts []string) {
-	for _, value := range values {
-		if value.Sensitive {
-			texts = append(texts, value.Text())
-		}
-	}
-	return texts
 }
 
 // dropDeployments forgets those that a teardown has undone, so that a retry does not undo them again.

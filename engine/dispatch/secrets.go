@@ -25,6 +25,9 @@ var errRerenderedMeanwhile = errors.New("a repeat of the claim re-rendered the c
 // transaction.
 func (s *Service) addSecrets(ctx context.Context, run store.Run, lease grain.Lease) (grain.Lease, error) {
 	job, err := s.addVariables(ctx, run, lease.Run)
+	for errors.Is(err, errRerenderedMeanwhile) {
+		job, err = s.addVariables(ctx, run, lease.Run)
+	}
 	if err == nil && run.Action.Provisions() && job.Failure == "" {
 		job, err = s.addProvisioners(ctx, run, job)
 	}
@@ -42,14 +45,6 @@ func (s *Service) addVariables(ctx context.Context, run store.Run, job grain.Run
 	if len(job.Spec.Layers)+len(job.Spec.Credentials) == 0 {
 		return job, nil
 	}
-	for {
-		if supplied, err := s.addVariablesOnce(ctx, run, job); !errors.Is(err, errRerenderedMeanwhile) {
-			return supplied, err
-		}
-	}
-}
-
-func (s *Service) addVariablesOnce(ctx context.Context, run store.Run, job grain.Run) (grain.Run, error) {
 	var snap render.EnvSnapshot
 	var contents spaces.Contents
 	var stored store.Configuration

@@ -91,8 +91,14 @@ func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(even
 		}
 		recorded := ev.Env.State
 		defer recorded.Recycle()
-		if queued, err = s.save(ev, decision); err != nil {
+		queued = queuesRuns(decision)
+		if err := tx.Save(ev.Env, decision, ev.Now); err != nil {
 			return err
+		}
+		if queued {
+			if _, err := s.Agents.UpdateWaits(tx, id); err != nil {
+				return err
+			}
 		}
 		change.Inspected = decision.Inspected
 		if change.Finished, err = change.Before.FinishedRuns(ev); err != nil {
@@ -132,16 +138,6 @@ func queuesRuns(decision lifecycle.Decision) bool {
 		}
 	}
 	return false
-}
-
-// save stores a decision. If that queues runs, it also records what they wait for.
-func (s *Service) save(ev event.Event, decision lifecycle.Decision) (queued bool, err error) {
-	queued = queuesRuns(decision)
-	err = ev.Tx.Save(ev.Env, decision, ev.Now)
-	if err == nil && queued {
-		_, err = s.Agents.UpdateWaits(ev.Tx, ev.Env.ID)
-	}
-	return queued, err
 }
 
 // renderPending renders what a decision asks for, outside any transaction, and commits the result.

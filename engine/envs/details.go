@@ -102,14 +102,12 @@ func checkDetails(details Details) error {
 	return err
 }
 
-const maxNameLength = 100
-
 func checkName(name string) error {
 	unfit := func(r rune) bool { return !unicode.IsPrint(r) || r == '/' }
-	if utf8.RuneCountInString(name) > maxNameLength || strings.ContainsFunc(name, unfit) ||
+	if utf8.RuneCountInString(name) > validate.MaxName || strings.ContainsFunc(name, unfit) ||
 		name != strings.TrimSpace(name) || name != strings.TrimLeft(name, ".-") {
 		return fmt.Errorf("%q cannot be an environment's name; use up to %d printable characters, "+
-			"with no slash, no dot or hyphen first, and no space at either end", name, maxNameLength)
+			"with no slash, no dot or hyphen first, and no space at either end", name, validate.MaxName)
 	}
 	return nil
 }

@@ -160,7 +160,7 @@ func (s *Service) beginLaunch(ctx context.Context, caller access.Caller, launch 
 		return nil, fault.Field("repository", "a file is used as it is, so leave out the repository, the branch and the commit")
 	}
 	if p.file, err = s.Sources.LoadBlueprint(p.revision.File, p.revision.Source); err != nil {
-		return nil, fault.New(fault.ErrInvalid, "%v", err)
+		return nil, err
 	}
 	p.limits = catalog.LimitsOf(p.file.Blueprint, found.Policy)
 	return p, catalog.CheckLaunchable(caller, launch.Blueprint, p.file, p.limits)

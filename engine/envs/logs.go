@@ -86,26 +86,21 @@ func (s *Service) FollowLog(ctx context.Context, caller access.Caller, ref, name
 	return s.readLog(ctx, caller, ref, name, after, followSize, timeout)
 }
 
-func (s *Service) readLog(ctx context.Context, caller access.Caller, ref, name string, after int64, size int, timeout time.Duration) (Log, error) {
+func (s *Service) readLog(ctx context.Context, caller access.Caller, ref, name string, after int64, size int,
+	timeout time.Duration,
+) (Log, error) {
 	log := Log{Next: after}
-	look := func() (done bool, err error) {
-		log.Entries, err = View(ctx, s.DB, caller, ref, func(ev event.Event) ([]LogEntry, error) {
-			instances, err := instanceIDsWithin(ev.Env, name)
-			if err := cmp.Or(ev.CheckRetained(), err); err != nil {
-				return nil, err
-			}
-			ref, log.Busy = ev.Env.ID, ev.Env.State.Status.Busy()
-			return ev.Tx.LogPage(ev.Env.ID, instances, after, logPage, size)
-		})
-		if len(log.Entries) > 0 {
-			log.Next = log.Entries[len(log.Entries)-1].Position
+	err := s.ViewUntil(ctx, caller, ref, timeout, func(ev event.Event) (done bool, err error) {
+		instances, err := instanceIDsWithin(ev.Env, name)
+		if err := cmp.Or(ev.CheckRetained(), err); err != nil {
+			return false, err
 		}
+		log.Busy = ev.Env.State.Status.Busy()
+		log.Entries, err = ev.Tx.LogPage(ev.Env.ID, instances, after, logPage, size)
 		return len(log.Entries) > 0 || !log.Busy, err
-	}
-	// The first look turns ref into the id, which is the topic to wait on.
-	done, err := look()
-	if !done && err == nil {
-		err = s.Changes.Await(ctx, ref, timeout, look)
+	})
+	if len(log.Entries) > 0 {
+		log.Next = log.Entries[len(log.Entries)-1].Position
 	}
 	return log, err
 }

@@ -59,3 +59,19 @@ func (s *Service) Await(ctx context.Context, caller access.Caller, id string, se
 	})
 	return mark, err
 }
+
+// ViewUntil calls look as View does, now and after each change, until look is done or timeout has run out.
+func (s *Service) ViewUntil(ctx context.Context, caller access.Caller, ref string, timeout time.Duration,
+	look func(event.Event) (done bool, err error),
+) error {
+	view := func() (bool, error) {
+		return View(ctx, s.DB, caller, ref, func(ev event.Event) (bool, error) {
+			ref = ev.Env.ID // the topic to wait on
+			return look(ev)
+		})
+	}
+	if done, err := view(); done || err != nil || timeout == 0 {
+		return err
+	}
+	return s.Changes.Await(ctx, ref, timeout, view)
+}

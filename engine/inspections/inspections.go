@@ -14,7 +14,6 @@ import (
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/gates"
-	"github.com/torq-env/torq/engine/internal/broadcast"
 	"github.com/torq-env/torq/engine/notify"
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
@@ -25,8 +24,6 @@ import (
 
 // Service inspects environments.
 type Service struct {
-	DB      access.DB
-	Changes *broadcast.Hub
 	Notify  *notify.Service
 	Envs    *envs.Service
 	Updates *updates.Service
@@ -156,17 +153,10 @@ func (s *Service) beginInspection(ctx context.Context, caller access.Caller, ref
 
 // Get returns an inspection by its number, once it is done or timeout has run out.
 func (s *Service) Get(ctx context.Context, caller access.Caller, ref string, number int, timeout time.Duration) (view Inspection, err error) {
-	look := func() (_ bool, err error) {
-		view, err = envs.View(ctx, s.DB, caller, ref, func(ev event.Event) (Inspection, error) {
-			ref = ev.Env.ID // the topic to wait on
-			return readInspection(ev, number)
-		})
+	err = s.Envs.ViewUntil(ctx, caller, ref, timeout, func(ev event.Event) (_ bool, err error) {
+		view, err = readInspection(ev, number)
 		return view.Done, err
-	}
-	if done, err := look(); done || err != nil || timeout == 0 {
-		return view, err
-	}
-	err = s.Changes.Await(ctx, ref, timeout, look)
+	})
 	return view, err
 }
 

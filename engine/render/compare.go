@@ -145,8 +145,9 @@ func (r *renderer) changedOutputs(in store.Instance, upstream []grain.Unit) map[
 }
 
 // sameWork compares two specs, and their sources by what a run would read of them. asked is what the last apply did read.
-func (s *Service) sameWork(ctx context.Context, last, next grain.Spec, changedOutputs map[string][]string, asked grain.Dependencies) (bool, error) {
-	var failed error
+func (s *Service) sameWork(ctx context.Context, last, next grain.Spec, changedOutputs map[string][]string,
+	asked grain.Dependencies,
+) (_ bool, failed error) {
 	moved := !maps.Equal(snapshotsOf(last), snapshotsOf(next))
 	footprintOf := func(spec grain.Spec, at grain.Source) footprint.Footprint {
 		tree, err := s.Sources.FootprintTree(ctx, at.Snapshot)
@@ -169,14 +170,16 @@ func (s *Service) sameWork(ctx context.Context, last, next grain.Spec, changedOu
 			return essential
 		})
 	}
-	if same := sameSpec(essence(last), essence(next)); !same || len(changedOutputs) == 0 {
+	same := sameSpec(essence(last), essence(next))
+	if !same || len(changedOutputs) == 0 {
 		return same && failed == nil, failed
 	}
 	own := footprintOf(next, next.Source)
 	for folder, outputs := range changedOutputs {
 		read, depends := own.Reads[folder]
+		isRead := func(name string) bool { return read == nil || slices.Contains(read, name) }
 		// A run_cmd, or a dependency on a whole stack, asks for a unit that no block names.
-		if own.ReadsAny || !depends && asked[folder] != nil || depends && (read == nil || slices.ContainsFunc(outputs, func(name string) bool { return slices.Contains(read, name) })) {
+		if own.ReadsAny || !depends && asked[folder] != nil || depends && slices.ContainsFunc(outputs, isRead) {
 			return false, failed
 		}
 	}

@@ -124,11 +124,14 @@ func cannotChange(name, what string) error {
 func (r *renderer) renderInstance(ctx context.Context, name string) (Outcome, error) {
 	in := r.Instances.Named(name)
 	if in.Unit != "" {
-		return r.compare(ctx, name, Outcome{Config: unitConfig(r.groups[r.Graph.Instance(name).Parent], in.Unit)})
+		// A unit has its grain's configuration, less the approvals, which have been given by now.
+		config := r.groups[r.Graph.Instance(name).Parent]
+		config.Spec.Unit, config.Spec.Approvals, config.Spec.Outputs = in.Unit, nil, nil
+		return r.compare(ctx, name, Outcome{Config: config})
 	} else if r.isMatrix(name) {
 		return Outcome{}, nil
 	}
-	scope, err := r.enclosingScope(ctx, name)
+	scope, err := r.scope(ctx, r.NestedIn(name))
 	if err != nil {
 		return Outcome{}, err
 	}

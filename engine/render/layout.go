@@ -49,7 +49,7 @@ func (s *Service) LayOut(ctx context.Context, env *store.Environment, revision *
 ) (*Layout, error) {
 	top, err := s.topScope(env, *revision, read)
 	if err != nil {
-		return nil, fault.New(fault.ErrInvalid, "%v", err)
+		return nil, err
 	}
 	top.fetch = fetch
 	ctx, outage := store.WatchOutages(ctx)

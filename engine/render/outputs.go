@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/internal/values"
 	"github.com/torq-env/torq/engine/sources"
@@ -85,18 +84,14 @@ func (b *blueprintScope) instructions(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	case rendered.Source.Path != "":
-		return b.readText(ctx, rendered.Source)
+		pinned, err := b.pin(rendered.Source)
+		if err != nil {
+			return "", err
+		}
+		text, err := b.service.Sources.ReadFile(ctx, pinned)
+		return sources.DecodeText(text), err
 	case rendered.Text.Sensitive:
 		return mask.Hidden, nil
 	}
 	return grain.Value(rendered.Text).Text(), nil
-}
-
-func (b *blueprintScope) readText(ctx context.Context, at blueprint.Source) (string, error) {
-	pinned, err := b.pin(at)
-	if err != nil {
-		return "", err
-	}
-	text, err := b.service.Sources.ReadFile(ctx, pinned)
-	return sources.DecodeText(text), err
 }

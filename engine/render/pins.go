@@ -16,45 +16,47 @@ import (
 )
 
 // pin finds the snapshot that holds a source. One that is not known yet stays zero.
-func (l *blueprintScope) pin(at blueprint.Source) (grain.Source, error) {
+func (b *blueprintScope) pin(at blueprint.Source) (grain.Source, error) {
 	if at.Path == "" {
 		return grain.Source{}, nil
 	}
-	pinned, err := l.repositoryOf(at)
+	pinned, err := b.repositoryOf(at)
 	if err != nil {
 		return grain.Source{}, fmt.Errorf("%s: %w", at.Position, err)
 	}
-	if repository, ok := l.space.Repository(pinned.Repository); ok && at.UseCredentials && l.fetch != nil {
+	if repository, ok := b.space.Repository(pinned.Repository); ok && at.UseCredentials && b.fetch != nil {
 		remote, err := sources.RemoteOf(repository)
 		if err != nil {
 			return grain.Source{}, fmt.Errorf("%s: the repository %s cannot lend its credentials: %w", at.Position, repository.Name, err)
 		}
-		l.revision.GitAccess[repository.Name] = grain.GitAccess(remote)
+		b.revision.GitAccess[repository.Name] = grain.GitAccess(remote)
 	}
 	return grain.Source{
-		Snapshot: pinned.Snapshot, Path: at.Path, Store: pinned.Folder, Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
+		Snapshot: pinned.Snapshot, Path: at.Path, Store: pinned.Folder,
+		Repository: pinned.Repository, Commit: pinned.Commit, UseCredentials: at.UseCredentials,
 	}, nil
 }
 
 // repositoryOf prefers a folder that came with the launch, which is used as it is, whatever the ref.
-func (l *blueprintScope) repositoryOf(at blueprint.Source) (store.Pin, error) {
-	want := sources.Ref{Repository: cmp.Or(at.URL, at.Store, l.home.Repository), Git: gitmirror.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}}
-	if at.URL == "" && at.Store == "" && (want.Git == gitmirror.Ref{} || l.home.Commit == "") {
-		return l.home, nil
-	} else if digest, ok := l.revision.Snapshots[at.Store]; ok && at.Store != "" {
+func (b *blueprintScope) repositoryOf(at blueprint.Source) (store.Pin, error) {
+	ref := gitmirror.Ref{Branch: at.Branch, Tag: at.Tag, Commit: at.Commit}
+	want := sources.Ref{Repository: cmp.Or(at.URL, at.Store, b.home.Repository), Git: ref}
+	if at.URL == "" && at.Store == "" && (want.FollowsSync() || b.home.Commit == "") {
+		return b.home, nil
+	} else if digest, ok := b.revision.Snapshots[at.Store]; ok && at.Store != "" {
 		return store.Pin{Snapshot: digest, Folder: at.Store}, nil
 	} else if at.URL == "" && at.Store != "" && want.IsAddress() {
 		// An input may choose the store, and must not bring a repository of its own.
 		return store.Pin{}, errors.New("a store is the name of a connected repository, and not an address; `torq repo list` shows those there are")
-	} else if pinned, ok := l.revision.Pins[want.Key()]; ok {
+	} else if pinned, ok := b.revision.Pins[want.Key()]; ok {
 		return pinned, nil
-	} else if l.fetch == nil {
+	} else if b.fetch == nil {
 		return store.Pin{}, fmt.Errorf("%s was not pinned to a commit at launch, when it was not known; "+
 			"a store or a ref cannot depend on a grain's outputs, nor lie in a nested blueprint whose path does", cmp.Or(at.PublicURL(), want.Repository))
 	}
-	pinned, err := l.fetch(want)
+	pinned, err := b.fetch(want)
 	if err == nil {
-		l.revision.Pins[want.Key()] = pinned
+		b.revision.Pins[want.Key()] = pinned
 	}
 	return pinned, err
 }

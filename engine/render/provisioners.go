@@ -86,13 +86,13 @@ func (s *Service) digestFiles(ctx context.Context, p *grain.Provisioning, module
 	add := func(digest *string, more string) {
 		*digest = fmt.Sprintf("%x", sha256.Sum256([]byte(*digest+"\n"+more)))
 	}
-	for i, outline := range p.Provisioners {
-		for _, at := range outline.Sources {
+	for i, partial := range p.Provisioners {
+		for _, at := range partial.Sources {
 			tree, err := s.Sources.FootprintTree(ctx, at.Snapshot)
 			if err != nil {
 				return err
 			}
-			content := fmt.Sprintln(at.Path, outline.Contents, tree.Path(at.Path).Digest)
+			content := fmt.Sprintln(at.Path, partial.Contents, tree.Path(at.Path).Digest)
 			add(&p.Provisioners[i].Digest, content)
 			add(&p.Digest, content)
 		}

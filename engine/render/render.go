@@ -126,7 +126,7 @@ func (r *renderer) scope(ctx context.Context, group string) (scope *blueprintSco
 	}
 	if group == "" {
 		scope, err = r.service.topScope(r.Env, r.Revision, r.space)
-	} else if scope, err = r.enclosingScope(ctx, group); err == nil {
+	} else if scope, err = r.scope(ctx, r.NestedIn(group)); err == nil {
 		scope, err = scope.inner(ctx, group, r.groups[group])
 	}
 	if err != nil {
@@ -134,9 +134,4 @@ func (r *renderer) scope(ctx context.Context, group string) (scope *blueprintSco
 	}
 	scope.data.Grains, r.scopes[group] = r.grainScopes(group), scope
 	return scope, nil
-}
-
-// enclosingScope returns the scope of the blueprint that declares an instance's grain.
-func (r *renderer) enclosingScope(ctx context.Context, name string) (*blueprintScope, error) {
-	return r.scope(ctx, r.NestedIn(name))
 }

@@ -126,9 +126,8 @@ func (r *SpaceReader) captureCredentials(names ...string) (err error) {
 // captureInputs captures the credentials that inputs name, since their grains may be rendered much later.
 func (r *SpaceReader) captureInputs(parsed *blueprint.Blueprint, values map[string]blueprint.Value) {
 	for _, input := range parsed.Inputs {
-		name := grain.Value(values[input.Name]).Text()
-		if found, ok := r.Credentials[name]; ok && input.Type == blueprint.InputCredentials {
-			r.Captured.Credentials[name] = found
+		if input.Type == blueprint.InputCredentials {
+			_ = r.captureCredentials(grain.Value(values[input.Name]).Text()) // a grain that uses an unknown one reports it
 		}
 	}
 }

@@ -19,12 +19,6 @@ import (
 // isUnitGroup is true of the spec of such a grain, and false of those of its units.
 func isUnitGroup(spec grain.Spec) bool { return spec.AllUnits && spec.Unit == "" }
 
-// unitConfig returns a unit's configuration. That is its grain's, less the approvals, which have been given by then.
-func unitConfig(whole Config, path string) Config {
-	whole.Spec.Unit, whole.Spec.Approvals, whole.Spec.Outputs = path, nil, nil
-	return whole
-}
-
 // UnitMembers returns the instances for the units that a run has found.
 func UnitMembers(group *lifecycle.Instance, found []grain.FoundUnit) []store.NewInstance {
 	members := make([]store.NewInstance, len(found))

@@ -3,11 +3,10 @@ package sources
 import (
 	"context"
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -32,18 +31,17 @@ func ParseBlueprint(name string, text []byte) (*blueprint.Blueprint, blueprint.D
 	return blueprint.Parse(name, text, blueprint.CheckVariables(grain.CheckVariable))
 }
 
-// LoadBlueprint is ParseBlueprint with a cache. It fails unless the blueprint can be launched.
+// LoadBlueprint is ParseBlueprint with a cache. It fails with ErrInvalid unless the blueprint can be launched.
 func (s *Service) LoadBlueprint(name string, text []byte) (*ParsedBlueprint, error) {
 	key := BlueprintKey{name, sha256.Sum256(text)}
 	return s.blueprints.Get(key, func() (*ParsedBlueprint, error) {
 		parsed, diagnostics := ParseBlueprint(name, text)
 		switch {
 		case diagnostics.HasErrors():
-			return nil, errors.New(slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool {
-				return d.Severity != blueprint.SeverityError
-			}).String())
+			errs := slices.DeleteFunc(diagnostics, func(d blueprint.Diagnostic) bool { return d.Severity != blueprint.SeverityError })
+			return nil, fault.New(fault.ErrInvalid, "%s", errs)
 		case len(parsed.Unsupported) > 0:
-			return nil, fmt.Errorf("%s needs what torq does not run:\n%s", name, parsed.Unsupported)
+			return nil, fault.New(fault.ErrInvalid, "%s needs what torq does not run:\n%s", name, parsed.Unsupported)
 		}
 		return &ParsedBlueprint{parsed, key, diagnostics}, nil
 	})

@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/torq-env/torq/engine/fault"
@@ -50,10 +49,10 @@ func (s *Service) Fetcher(ctx context.Context, space string, connected []store.R
 }
 
 func (s *Service) fetchPin(ctx context.Context, space string, connected []store.Repository, want Ref) (store.Pin, error) {
-	if at := slices.IndexFunc(connected, func(r store.Repository) bool {
-		return r.Name == want.Repository || want.IsAddress() && gitmirror.SameRepository(r.URL, want.Repository)
-	}); at >= 0 {
-		return s.PinRef(ctx, connected[at], want.Git)
+	for _, r := range connected {
+		if r.Name == want.Repository || want.IsAddress() && gitmirror.SameRepository(r.URL, want.Repository) {
+			return s.PinRef(ctx, r, want.Git)
+		}
 	}
 	remote := gitmirror.Remote{URL: want.Repository}
 	if !want.IsAddress() {

@@ -78,7 +78,7 @@ func (k Keeper) checkNewState(claim grain.StateClaim) error {
 	}
 	adopts, inherits := configuration.Spec.State == grain.StateAdopt, false
 	if use.Name != "" {
-		inherits, err = k.checkTakeover(use, claim, adopts)
+		inherits, err = use.checkTakeover(k.Tx, claim, adopts)
 	}
 	if err != nil || claim.Resources == 0 || adopts || inherits {
 		return err
@@ -86,18 +86,6 @@ func (k Keeper) checkNewState(claim grain.StateClaim) error {
 	return grain.Refuse("%s already has resources (%d), which torq did not create and would destroy at teardown. "+
 		"Set `state: adopt` to take them over, or `state: managed` to give this environment a state of its own. %s",
 		claim.Backend, claim.Resources, secondStateWarning)
-}
-
-// checkTakeover is provisionerIDUse.checkTakeover, for a claim that may spell the backend differently from the older
-// record.
-func (k Keeper) checkTakeover(use provisionerIDUse, claim grain.StateClaim, adopts bool) (bool, error) {
-	left, err := k.Tx.NamedState(use.StateName)
-	if err != nil {
-		return false, err
-	} else if isAt(claim, left.Backend, left.Lineage) {
-		claim.Backend = left.Backend
-	}
-	return use.checkTakeover(k.Tx, claim, adopts)
 }
 
 // isAt reports whether a claim is for the recorded backend. Several states may share a former address, so a match by

@@ -57,8 +57,8 @@ func (u provisionerIDUse) hold(tx *store.Tx) error {
 // HoldProvisionerIDs reserves provisioner-ids for an environment. grains maps each to the grain that uses it.
 func HoldProvisionerIDs(tx *store.Tx, env store.Environment, grains map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(grains)) {
-		err := provisionerIDUse{store.StateName{Space: env.Space, Name: name}, env.ID, grains[name]}.hold(tx)
-		if err != nil {
+		use := provisionerIDUse{store.StateName{Space: env.Space, Name: name}, env.ID, grains[name]}
+		if err := use.hold(tx); err != nil {
 			return fault.FromRefusal(err)
 		}
 	}
@@ -70,6 +70,9 @@ func HoldProvisionerIDs(tx *store.Tx, env store.Environment, grains map[string]s
 func (u provisionerIDUse) checkTakeover(tx *store.Tx, claim grain.StateClaim, adopts bool) (bool, error) {
 	left, leftErr := tx.NamedState(u.StateName)
 	units, unitsErr := tx.NamedUnits(u.Space, u.Name)
+	if isAt(claim, left.Backend, left.Lineage) {
+		claim.Backend = left.Backend // an older record may spell it differently
+	}
 	same := left.Backend == claim.Backend && left.Lineage == claim.Lineage && left.Serial <= claim.Serial
 	switch err := cmp.Or(leftErr, unitsErr); {
 	case err != nil:

@@ -1,6 +1,7 @@
 package states
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -66,27 +67,20 @@ func listVersions(tx *store.Tx, instanceID string) (storedVersions, error) {
 // Restore makes a version the instance's current state. It refuses if that would lose a resource, or bring back one
 // that was destroyed or removed.
 func Restore(ev event.Event, in *lifecycle.Instance, number int) error {
-	all, err := readVersions(ev.Tx, ev.Env.InstanceID(in.Name))
+	id := ev.Env.InstanceID(in.Name)
+	all, err := readVersions(ev.Tx, id)
 	at := slices.IndexFunc(all, func(v storedVersion) bool { return v.Version == number })
 	if err != nil {
 		return err
 	} else if at < 0 {
 		return NoSuchVersion(in.Name, number)
 	}
-	run, err := ev.Tx.Run(all[at].RunID)
-	if err != nil {
+	v, destroyed := all[at], in.Status == lifecycle.GrainDestroyed
+	run, runErr := ev.Tx.Run(v.RunID)
+	backend, err := ev.Tx.Backend(id)
+	if err := cmp.Or(runErr, err); err != nil {
 		return err
-	}
-	return Keeper{ev, run, in}.restore(all, all[at])
-}
-
-// restore restores a version. The keeper's Run must be the one that wrote it.
-func (k Keeper) restore(all storedVersions, v storedVersion) error {
-	id, destroyed := k.Run.InstanceID, k.Instance.Status == lifecycle.GrainDestroyed
-	backend, err := k.Tx.Backend(id)
-	if err != nil {
-		return err
-	} else if err := k.Env.State.Restore(k.Instance); err != nil {
+	} else if err := ev.Env.State.Restore(in); err != nil {
 		return err
 	}
 	if v.Version == all.current().Version {
@@ -95,6 +89,7 @@ func (k Keeper) restore(all storedVersions, v storedVersion) error {
 		}
 		return nil
 	}
+	k := Keeper{ev, run, in}
 	if err := k.checkRestore(all, v, destroyed); err != nil {
 		return err
 	} else if err := k.reclaim(backend, all.current(), v); err != nil {

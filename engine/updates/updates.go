@@ -80,10 +80,6 @@ func (e *MovedError) Unwrap() error {
 	return stale
 }
 
-func isSubset(names, allowed []string) bool {
-	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
-}
-
 // readToChange reads an idle environment for its owner or an admin.
 func (s *Service) readToChange(ctx context.Context, caller access.Caller, ref string) (snap render.EnvSnapshot, contents spaces.Contents, err error) {
 	if snap, contents, err = s.readAsOwner(ctx, caller, ref); err != nil {
@@ -172,7 +168,7 @@ func (s *Service) Revise(ctx context.Context, caller access.Caller, snap render.
 	}
 	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
-		return fault.New(fault.ErrInvalid, "%v", err)
+		return err
 	}
 	if err := contents.ChangeInputs(file.Blueprint, old, &next, update.Inputs); err != nil {
 		return err
@@ -212,7 +208,7 @@ func (s *Service) takeLatest(ctx context.Context, caller access.Caller, env *sto
 	next.File, next.Source, next.Home = found.Path, found.Text, found.Pin
 	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
-		return fault.New(fault.ErrInvalid, "%v", err)
+		return err
 	}
 	return catalog.CheckLaunchable(caller, env.Blueprint, file, catalog.LimitsOf(file.Blueprint, found.Policy))
 }
@@ -242,7 +238,7 @@ func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref strin
 	}
 	file, err := s.Sources.LoadBlueprint(next.File, next.Source)
 	if err != nil {
-		return Updatable{}, fault.New(fault.ErrInvalid, "%v", err)
+		return Updatable{}, err
 	}
 	view := Updatable{Revision: snap.Env.Revision, Obstacle: s.checkChangeable(ctx, caller, snap.Env)}
 	for _, input := range file.Inputs {
@@ -260,4 +256,8 @@ func (s *Service) Updatable(ctx context.Context, caller access.Caller, ref strin
 		view.Follows, err = access.InTx(ctx, s.DB.Read, func(tx *store.Tx) (bool, error) { return snap.HasRemoteCode(tx, "") })
 	}
 	return view, err
+}
+
+func isSubset(names, allowed []string) bool {
+	return !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(allowed, name) })
 }

@@ -1,9 +1,5 @@
 package lifecycle
 
-import (
-	"slices"
-)
-
 // Graph indexes an environment's instances, and points into it.
 //
 // An instance that has members is a group: a matrix, a nested blueprint, or a grain of many units. It
@@ -81,7 +77,7 @@ func (g Graph) WithLeaving(name string) []*Instance {
 // Upstream lists an instance's direct dependencies, with each group replaced by its grains.
 func (g Graph) Upstream(in *Instance) []string {
 	var names []string
-	for _, dependency := range g.dependencies(in) {
+	for _, dependency := range g.appendDependencies(nil, in) {
 		for _, inside := range g.Within(dependency.Name) {
 			if !g.isGroup(inside) {
 				names = append(names, inside.Name)
@@ -93,9 +89,7 @@ func (g Graph) Upstream(in *Instance) []string {
 
 func (g Graph) isGroup(in *Instance) bool { return len(g.members[in.Name]) > 0 }
 
-// dependencies are an instance's own, and those of the groups around it.
-func (g Graph) dependencies(in *Instance) []*Instance { return g.appendDependencies(nil, in) }
-
+// appendDependencies appends an instance's own, and those of the groups around it.
 func (g Graph) appendDependencies(all []*Instance, in *Instance) []*Instance {
 	for ; in != nil; in = g.Instance(in.Parent) {
 		for _, name := range in.DependsOn {
@@ -107,7 +101,7 @@ func (g Graph) appendDependencies(all []*Instance, in *Instance) []*Instance {
 
 // needs lists what must be deployed before an instance is: its dependencies and its members.
 func (g Graph) needs(in *Instance) []*Instance {
-	return slices.Concat(g.dependencies(in), g.members[in.Name])
+	return append(g.appendDependencies(nil, in), g.members[in.Name]...)
 }
 
 // closedGroupAround returns the outermost enclosing group that is not yet rendered or approved, or nil.

@@ -101,9 +101,7 @@ func (e *Environment) rollbackCause() string {
 }
 
 // hasRuns reports whether any run is open, other than those that only plan.
-func (e *Environment) hasRuns() bool {
-	return e.has((*Instance).working)
-}
+func (e *Environment) hasRuns() bool { return e.has((*Instance).working) }
 
 // awaitRollback starts nothing more, and asks for the rollback once the applies under way are over.
 func (d *decider) awaitRollback() {

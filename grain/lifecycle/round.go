@@ -1,6 +1,7 @@
 package lifecycle
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/torq-env/torq/grain"
@@ -182,18 +183,22 @@ func (g Graph) resourceDeps(in *Instance, known map[string][]string) []string {
 	return sortedSet(slices.Concat(in.AppliedDeps, g.currentDeps(in, known)))
 }
 
-// currentDeps lists an instance's nearest dependencies that hold resources from the present round. It looks through
-// those that do not.
+// currentDeps lists an instance's nearest dependencies that hold resources from the present round.
 func (g Graph) currentDeps(in *Instance, known map[string][]string) []string {
+	return nearest(in, g.needs, func(needed *Instance) bool { return needed.HoldsResources() && !needed.Behind }, known)
+}
+
+// nearest follows edges from an instance, and names the first match on each path. known holds the earlier answers.
+func nearest(in *Instance, edges func(*Instance) []*Instance, match func(*Instance) bool, known map[string][]string) []string {
 	names, seen := known[in.Name]
 	if seen {
 		return names
 	}
-	for _, needed := range g.needs(in) {
-		if needed.HoldsResources() && !needed.Behind {
-			names = append(names, needed.Name)
+	for _, next := range edges(in) {
+		if match(next) {
+			names = append(names, next.Name)
 		} else {
-			names = append(names, g.currentDeps(needed, known)...)
+			names = append(names, nearest(next, edges, match, known)...)
 		}
 	}
 	known[in.Name] = sortedSet(names)
@@ -206,9 +211,4 @@ func sortedSet(names []string) []string {
 }
 
 // roundName is what people call the round: launch, update, rollback or fix.
-func (e *Environment) roundName() string {
-	if e.Round.Change == "" {
-		return "launch"
-	}
-	return string(e.Round.Change)
-}
+func (e *Environment) roundName() string { return cmp.Or(string(e.Round.Change), "launch") }

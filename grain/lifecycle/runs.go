@@ -24,7 +24,8 @@ func (d *decider) start(in *Instance, action grain.Action) {
 			return
 		}
 	}
-	in.queue(action)
+	in.Run = Run{Action: action}
+	in.setRunStatus()
 	d.countRun(in)
 }
 
@@ -65,11 +66,6 @@ func (d *decider) watchRun(in *Instance) {
 	default:
 		in.abandon()
 	}
-}
-
-func (in *Instance) queue(action grain.Action) {
-	in.Run = Run{Action: action}
-	in.setRunStatus()
 }
 
 func (in *Instance) setRunStatus() {

@@ -29,6 +29,7 @@ func (d *decider) teardown() {
 			}
 		}
 	})
+	dependentsOf := func(in *Instance) []*Instance { return dependents[in.Name] }
 	kept, appliedDependents, blockers := d.kept(), d.appliedDependents(), map[string][]string{}
 	d.each(func(in *Instance) {
 		switch {
@@ -45,7 +46,7 @@ func (d *decider) teardown() {
 		default:
 			names := appliedDependents[in.Name]
 			if !in.Behind {
-				names = slices.Concat(blockingDependents(in, dependents, blockers), names)
+				names = slices.Concat(nearest(in, dependentsOf, (*Instance).blocksTeardown, blockers), names)
 			}
 			if len(names) > 0 {
 				in.Reason = keptUntilGone(names)
@@ -81,23 +82,8 @@ func (d *decider) stopLaunching(in *Instance) {
 	}
 }
 
-// blockingDependents lists the dependents, in the present round, that must be destroyed before an instance. It looks
-// through groups and skipped grains.
-func blockingDependents(in *Instance, dependents map[string][]*Instance, known map[string][]string) []string {
-	names, seen := known[in.Name]
-	if seen {
-		return names
-	}
-	for _, dependent := range dependents[in.Name] {
-		if (dependent.working() || dependent.HoldsResources()) && !dependent.Behind {
-			names = append(names, dependent.Name)
-		} else {
-			names = append(names, blockingDependents(dependent, dependents, known)...)
-		}
-	}
-	known[in.Name] = sortedSet(names)
-	return known[in.Name]
-}
+// blocksTeardown reports whether an instance must be destroyed before its dependencies of the present round.
+func (in *Instance) blocksTeardown() bool { return (in.working() || in.HoldsResources()) && !in.Behind }
 
 // kept says, for each instance that teardown leaves standing, why it does.
 func (d *decider) kept() map[string]string {

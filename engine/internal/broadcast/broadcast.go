@@ -85,8 +85,7 @@ func (h *Hub) Subscribe(topic string) (changed <-chan struct{}, cancel func()) {
 func (h *Hub) Await(ctx context.Context, topic string, timeout time.Duration, look func() (done bool, err error)) error {
 	changed, cancel := h.Subscribe(topic)
 	defer cancel()
-	timer := time.NewTimer(timeout)
-	defer timer.Stop()
+	timedOut := time.After(timeout)
 	var poll <-chan time.Time
 	if h.Store.Shared() {
 		poll = time.Tick(pollEvery)
@@ -100,7 +99,7 @@ func (h *Hub) Await(ctx context.Context, topic string, timeout time.Duration, lo
 		select {
 		case <-changed:
 		case <-poll:
-		case <-timer.C:
+		case <-timedOut:
 			return nil
 		case <-ctx.Done():
 			return ctx.Err()
