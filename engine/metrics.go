@@ -47,7 +47,6 @@ func (e *Engine) observe(env *store.Environment, change event.Transition) {
 	}
 }
 
-// Metrics returns the engine's collectors.
 func (e *Engine) Metrics() []prometheus.Collector {
 	return []prometheus.Collector{e.metrics.statusChanges, e.metrics.runs, e.metrics.failedSyncs, e.metrics.failedDeliveries, gauges{e}}
 }
@@ -101,7 +100,6 @@ type Load struct {
 // LiveEnvironment names an environment and its expiry, which is zero for never.
 type LiveEnvironment = store.LiveEnvironment
 
-// Load reports the server's load.
 func (e *Engine) Load(ctx context.Context) (Load, error) {
 	return access.InTx(ctx, e.db.Read, func(tx *store.Tx) (Load, error) {
 		live, liveErr := tx.LiveEnvironments()

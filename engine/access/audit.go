@@ -27,7 +27,6 @@ var accountChanges = []string{
 	"parameter_set", "parameter_removed", "space_created", "space_removed", "backup_restored", "key_rotated", "issuer_key_rotated",
 }
 
-// maxSearchWords is how many words of a search count.
 const maxSearchWords = 8
 
 // AuditLog lists the entries of the caller's space, newest first. In AllSpaces that is every entry,

@@ -15,7 +15,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service manages users, tokens and roles.
 type Service struct {
 	DB      DB
 	Changes *broadcast.Hub
@@ -64,7 +63,6 @@ type Caller struct {
 // environments.
 func (c Caller) ID() string { return cmp.Or(c.UserID, "token:"+c.Name) }
 
-// Owns reports whether the caller is the environment's owner.
 func (c Caller) Owns(env *store.Environment) bool { return env.OwnerID == c.ID() }
 
 // In returns a copy of the caller that acts in another space.

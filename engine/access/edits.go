@@ -31,7 +31,6 @@ type Edit struct {
 
 const maxEditsShown = 10
 
-// Unwrap returns ErrStale.
 func (e *StaleError) Unwrap() error { return fault.ErrStale }
 
 func (e *StaleError) Error() string {
@@ -70,7 +69,6 @@ type Subject struct {
 	name string
 }
 
-// Named returns the subject of this kind that has the name.
 func (k Editable) Named(name string) Subject { return Subject{k, name} }
 
 // Change is an edit of a subject, with its entry in the audit log. The entry's Target defaults to the subject's name.
@@ -88,7 +86,6 @@ func (s Subject) edits(space string) store.EditFilter {
 	return store.EditFilter{Space: space, Actions: s.Actions, Target: s.name}
 }
 
-// Version returns the subject's present version.
 func (s Subject) Version(tx *store.Tx, space string) (string, error) {
 	count, err := tx.CountEdits(s.edits(space))
 	return strconv.Itoa(count), err

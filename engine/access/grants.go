@@ -23,7 +23,6 @@ type Grants struct {
 	Version string
 }
 
-// Grants lists the grants of the caller's space.
 func (s *Service) Grants(ctx context.Context, caller Caller) (Grants, error) {
 	return ReadAs(ctx, s.DB, caller, Admin, func(tx *store.Tx) (grants Grants, err error) {
 		stored, storedErr := tx.Grants(caller.Space)

@@ -67,7 +67,6 @@ func (s *Service) RedeemSignInLink(ctx context.Context, link, from string) (Sess
 	return session, nil
 }
 
-// AuthenticateSession is Authenticate for a session's secret.
 func (s *Service) AuthenticateSession(ctx context.Context, secret string) (Caller, error) {
 	return authenticate(ctx, s.DB.Read, s.sessionToken, secret)
 }

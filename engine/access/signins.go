@@ -30,7 +30,6 @@ const (
 // TooManyFailures is a fault.ErrTooManyFailures that says how long to wait.
 type TooManyFailures struct{ RetryAfter time.Duration }
 
-// Unwrap returns fault.ErrTooManyFailures.
 func (e *TooManyFailures) Unwrap() error { return fault.ErrTooManyFailures }
 
 func (e *TooManyFailures) Error() string {

@@ -41,7 +41,6 @@ type NewToken struct {
 // TokenPrefix begins every token, which lets scanners of leaked secrets find it.
 const TokenPrefix = "torq_"
 
-// NewSecret returns a random secret for a token.
 func NewSecret() string { return TokenPrefix + rand.Text() }
 
 // CreateToken makes a token that acts under its name. It replaces one of that name that has expired.

@@ -43,7 +43,6 @@ func (s *Service) Users(ctx context.Context, caller Caller) ([]User, error) {
 	})
 }
 
-// User returns one user.
 func (s *Service) User(ctx context.Context, caller Caller, name string) (User, error) {
 	return ReadAs(ctx, s.DB, caller.In(AllSpaces), Admin, func(tx *store.Tx) (User, error) {
 		stored, err := findUser(tx, name)
@@ -186,7 +185,6 @@ type UserRemoval struct {
 	Version string
 }
 
-// NameInSpace names something of any space.
 type NameInSpace = store.NameInSpace
 
 // UserRemoval says what RemoveUser would do.

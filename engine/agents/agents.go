@@ -18,7 +18,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service manages agents.
 type Service struct {
 	DB      access.DB
 	Changes *broadcast.Hub
@@ -105,7 +104,6 @@ type Created struct {
 	Labels      []string
 }
 
-// Create makes an agent in the caller's space.
 func (s *Service) Create(ctx context.Context, caller access.Caller, request Request) (Created, error) {
 	created := Created{Name: request.Name, Token: access.NewSecret(), Labels: sortedLabels(request.Labels)}
 	change := editable.Change("agent_created", request.Name)

@@ -20,7 +20,6 @@ type Fleet struct {
 	remote  []store.Agent
 }
 
-// ReadFleet reads a space's agents.
 func (s *Service) ReadFleet(tx *store.Tx, space string) (Fleet, error) {
 	remote, err := tx.Agents(space)
 	return Fleet{!s.NoAgent, remote}, err
@@ -92,7 +91,6 @@ func (f Fleet) couldTake(agent store.Agent, asked store.Placement) bool {
 	return HasAll(agent.Labels, asked.Selectors) && (agent.Name != Local || len(f.remote) == 0)
 }
 
-// intersect returns those of the labels that are allowed.
 func intersect(allowed, labels []string) []string {
 	return slices.DeleteFunc(slices.Clone(labels), func(label string) bool { return !slices.Contains(allowed, label) })
 }
@@ -102,7 +100,6 @@ func sortedLabels(labels []string) []string {
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(labels))), func(label string) bool { return label == "" })
 }
 
-// HasAll reports whether labels has every wanted one.
 func HasAll(labels, wanted []string) bool {
 	return !slices.ContainsFunc(wanted, func(label string) bool { return !slices.Contains(labels, label) })
 }

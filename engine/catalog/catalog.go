@@ -22,7 +22,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service manages the catalog.
 type Service struct {
 	DB          access.DB
 	Sources     *sources.Service

@@ -49,7 +49,6 @@ type Connection struct {
 // RepositorySecrets are the credentials for a repository's host, and the secret of its pushes.
 type RepositorySecrets = store.RepositorySecrets
 
-// Repositories lists the space's repositories.
 func (s *Service) Repositories(ctx context.Context, caller access.Caller) ([]Repository, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) ([]Repository, error) {
 		stored, err := tx.Repositories(caller.Space)

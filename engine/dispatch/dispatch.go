@@ -21,7 +21,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service opens agents' sessions.
 type Service struct {
 	DB       access.DB
 	Changes  *broadcast.Hub

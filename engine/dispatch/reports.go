@@ -77,7 +77,6 @@ func (s *Session) AppendLog(ctx context.Context, token string, chunks []grain.Lo
 	return err
 }
 
-// SavePlan stores the run's plan.
 func (s *Session) SavePlan(ctx context.Context, token string, plan grain.Plan) error {
 	if max(len(plan.Bundle), len(plan.JSON)) > grain.MaxFileSize {
 		return grain.Refuse("the plan is over the limit of %d MiB", grain.MaxFileSize>>20)

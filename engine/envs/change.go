@@ -25,7 +25,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service changes and reads environments.
 type Service struct {
 	DB       access.DB
 	Changes  *broadcast.Hub
@@ -130,7 +129,6 @@ func (s *Service) Commit(ctx context.Context, find event.Finder, apply func(even
 	return id, decision, nil
 }
 
-// queuesRuns reports whether saving the decision will queue a run.
 func queuesRuns(decision lifecycle.Decision) bool {
 	for i := range decision.Next.Instances {
 		if run := &decision.Next.Instances[i].Run; run.Open() && run.ID == "" {

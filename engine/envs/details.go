@@ -24,7 +24,6 @@ type Details = store.Details
 // Collaborators may do all that an environment's owner may, except choose its collaborators.
 type Collaborators = store.Collaborators
 
-// Label is a name and its value.
 type Label = store.Label
 
 // Share replaces an environment's collaborators. It is for its owner, or an admin.

@@ -22,7 +22,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Launch asks for a new environment.
 type Launch struct {
 	// Blueprint is the blueprint's name. Repository, Branch and Commit are as in catalog.BlueprintRef.
 	Blueprint, Repository, Branch, Commit string

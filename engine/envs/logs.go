@@ -17,7 +17,6 @@ const logPage, followSize = 200, 1 << 20
 // tailSize is about how many bytes a Tail has.
 const tailSize = 128 << 10
 
-// LogEntry is a piece of a run's log.
 type LogEntry = store.LogEntry
 
 // Tail is the end of a part of a log, of a bounded size.
@@ -66,7 +65,6 @@ func instanceIDsWithin(env *store.Environment, name string) (ids []string, _ err
 	return ids, nil
 }
 
-// Log is a part of an environment's log.
 type Log struct {
 	Entries []LogEntry
 	// Next is the position to read on from.

@@ -58,7 +58,6 @@ type Environment struct {
 // Version is for access.Caller.Version. It includes the id, since a later environment may reuse the name.
 func (e Environment) Version() string { return fmt.Sprint(e.ID, ".", e.Revision) }
 
-// Grain is one of an environment's grains.
 type Grain struct {
 	Name, Kind, Status, Reason, Step, Agent string
 	DependsOn                               []string

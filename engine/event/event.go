@@ -42,7 +42,6 @@ func (ev Event) Record(actor, kind, grain, message string) error {
 // Finder returns the id of the environment that a transaction is about. It may be called twice: see store.Change.
 type Finder func(*store.Tx) (id string, err error)
 
-// ByID finds the environment with this id.
 func ByID(id string) Finder { return func(*store.Tx) (string, error) { return id, nil } }
 
 // FindInstance returns the named instance, or an ErrNotFound that lists the environment's grains.

@@ -39,7 +39,6 @@ type Error struct {
 func (e *Error) Error() string { return e.Text }
 func (e *Error) Unwrap() error { return e.Kind }
 
-// New returns an error of a kind, with a formatted text.
 func New(kind error, format string, args ...any) error {
 	return &Error{Kind: kind, Text: fmt.Sprintf(format, args...)}
 }
@@ -65,11 +64,10 @@ func InField(field string, err error) error {
 // FieldError is an error in one field of a request, such as duration or inputs.size.
 type FieldError struct{ Field, Detail string }
 
-// FieldErrors lists the field errors that err holds.
 func FieldErrors(err error) []FieldError {
 	var fields []FieldError
 	for _, leaf := range Flatten(err) {
-		if known := (*Error)(nil); errors.As(leaf, &known) && known.Field != "" {
+		if known, ok := errors.AsType[*Error](leaf); ok && known.Field != "" {
 			fields = append(fields, FieldError{known.Field, known.Text})
 		}
 	}
@@ -94,7 +92,7 @@ func Flatten(err error) []error {
 
 // FromRefusal turns a *grain.Refusal into an ErrRefused, and leaves any other error alone.
 func FromRefusal(err error) error {
-	if refusal := (*grain.Refusal)(nil); errors.As(err, &refusal) {
+	if refusal, ok := errors.AsType[*grain.Refusal](err); ok {
 		return New(ErrRefused, "%s", refusal.Reason)
 	}
 	return err

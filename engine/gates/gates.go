@@ -12,11 +12,9 @@ import (
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/event"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// Service serves approvers.
 type Service struct {
 	DB   access.DB
 	Envs *envs.Service
@@ -114,14 +112,11 @@ func checkApprover(ev event.Event, caller access.Caller, in *lifecycle.Instance)
 		return nil
 	}
 	asked := spec.Approvals[len(spec.Approvals)-len(in.Approvals)]
-	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !isApprover(caller, asked) {
+	inGroup := func(group string) bool { return slices.Contains(caller.Groups, group) }
+	isApprover := slices.ContainsFunc(asked.Users, caller.IsKnownAs) || slices.ContainsFunc(asked.Groups, inGroup)
+	if named := slices.Concat(asked.Users, asked.Groups); len(named) > 0 && !isApprover {
 		return fault.New(fault.ErrForbidden, "the start of %s is for %s to approve, or an admin, and not for %s",
 			in.Name, strings.Join(named, ", "), caller.Name)
 	}
 	return nil
-}
-
-func isApprover(c access.Caller, asked grain.Approval) bool {
-	return slices.ContainsFunc(asked.Users, c.IsKnownAs) ||
-		slices.ContainsFunc(asked.Groups, func(group string) bool { return slices.Contains(c.Groups, group) })
 }

@@ -49,7 +49,6 @@ type Plan struct {
 	Units []UnitPlan
 }
 
-// UnitPlan is one unit's plan.
 type UnitPlan struct {
 	Name string
 	Plan
@@ -106,7 +105,6 @@ func newestPlan(ev event.Event, in *lifecycle.Instance) (Plan, error) {
 	return plan, err
 }
 
-// PlanView converts a stored plan.
 func PlanView(saved grain.Plan) Plan {
 	return Plan{Digest: saved.Digest, Changes: saved.Changes, Text: saved.Text, JSON: saved.JSON}
 }

@@ -22,7 +22,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service inspects environments.
 type Service struct {
 	Notify  *notify.Service
 	Envs    *envs.Service

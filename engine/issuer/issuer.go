@@ -17,7 +17,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service issues identity tokens.
 type Service struct {
 	DB access.DB
 	// URL is what tokens name as their issuer.

@@ -21,7 +21,6 @@ const audience = "sts.amazonaws.com"
 // skew allows for a verifier whose clock is behind.
 const skew = time.Minute
 
-// signingKey signs tokens.
 type signingKey struct{ private jose.JSONWebKey }
 
 // generateKey returns a new key, as text for parseKey.
@@ -55,7 +54,6 @@ func (k signingKey) public() json.RawMessage {
 	return text
 }
 
-// runClaims describe the run that a token is for.
 type runClaims struct {
 	Space       string `json:"space"`
 	Environment string `json:"environment_id"`
@@ -79,7 +77,6 @@ func (r runClaims) subject() string {
 	return fmt.Sprintf("space:%s:repository:%s:blueprint:%s", space, url.QueryEscape(r.Repository), blueprint)
 }
 
-// sign issues a token.
 func (k signingKey) sign(issuer string, run runClaims, now time.Time, life time.Duration) (string, error) {
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: k.private}, (&jose.SignerOptions{}).WithType("JWT"))
 	if err != nil {

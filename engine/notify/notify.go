@@ -19,7 +19,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service manages webhooks and their messages.
 type Service struct {
 	DB               access.DB
 	Jobs             *store.Jobs
@@ -62,7 +61,6 @@ func (s *Service) Observe(ev event.Event, change event.Transition) error {
 	return nil
 }
 
-// AnnounceDrift queues the message that drift was found in some grains.
 func (s *Service) AnnounceDrift(ev event.Event, names []string) error {
 	var grains []webhook.Grain
 	for _, name := range names {
@@ -124,7 +122,6 @@ func (s *Service) WarnOfExpiry(ctx context.Context) error {
 	})
 }
 
-// AddJobs registers the job that delivers a message.
 func (s *Service) AddJobs(config *river.Config) {
 	river.AddWorker(config.Workers, river.WorkFunc(s.workDelivery))
 }

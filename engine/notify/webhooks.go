@@ -66,7 +66,6 @@ func checkWebhook(hook store.Webhook) error {
 	return errors.Join(errs...)
 }
 
-// WebhookEvents names the events that a webhook may ask for.
 func WebhookEvents() []string {
 	names := make([]string, len(webhook.Events))
 	for i, name := range webhook.Events {
@@ -75,7 +74,6 @@ func WebhookEvents() []string {
 	return names
 }
 
-// Webhooks lists the webhooks of the caller's space.
 func (s *Service) Webhooks(ctx context.Context, caller access.Caller) ([]Webhook, error) {
 	hooks, err := access.ReadAs(ctx, s.DB, caller, access.Admin, func(tx *store.Tx) ([]store.Webhook, error) { return tx.Webhooks(caller.Space) })
 	views := make([]Webhook, len(hooks))

@@ -21,7 +21,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service reads overviews.
 type Service struct {
 	DB      access.DB
 	Sources *sources.Service

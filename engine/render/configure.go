@@ -15,7 +15,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// defaultTimeout bounds a run whose grain sets no timeout.
 const defaultTimeout = time.Hour
 
 // Config is a rendered grain, as it is stored.

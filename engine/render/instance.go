@@ -81,7 +81,6 @@ func (o Outcome) save(ev event.Event, name string) error {
 	return ev.Tx.AddInstances(ev.Env, o.members)
 }
 
-// Configuration returns the outcome in the form that is stored.
 func (o Outcome) Configuration() store.Configuration {
 	return store.Configuration{Placement: o.Config.placement, Spec: o.Config.Spec, Tools: o.Tools, Code: o.Config.code}
 }

@@ -18,7 +18,6 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// Service renders.
 type Service struct {
 	DB      access.DB
 	Sources *sources.Service

@@ -24,7 +24,6 @@ type Simulation struct {
 	Outcomes map[string]Outcome
 }
 
-// NextRevision is the change to simulate.
 type NextRevision struct {
 	Number    int
 	Revision  store.Revision

@@ -111,7 +111,7 @@ func mirrorOf(repository store.Repository) string {
 // WrapGitError turns a GitError into a fault of the given kind, with the subject as its prefix. It leaves any other
 // error alone.
 func WrapGitError(err, kind error, subject string) error {
-	if cause := (GitError{}); errors.As(err, &cause) {
+	if cause, ok := errors.AsType[GitError](err); ok {
 		return fault.New(kind, "%s: %v", subject, cause.error)
 	}
 	return err

@@ -77,7 +77,6 @@ func (s *Service) PinRef(ctx context.Context, repository store.Repository, ref g
 	return result.pin(repository.Name), WrapGitError(err, fault.ErrInvalid, "cannot read the repository "+repository.Name)
 }
 
-// PinLastSync pins the commit that the repository's last sync found.
 func PinLastSync(repository store.Repository) store.Pin {
 	return store.Pin{Repository: repository.Name, Commit: repository.Head.Commit, Snapshot: repository.Head.Snapshot}
 }

@@ -24,7 +24,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service fetches, stores and reads snapshots.
 type Service struct {
 	DB  access.DB
 	Log *slog.Logger

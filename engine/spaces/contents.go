@@ -27,7 +27,6 @@ type Contents struct {
 	StoredRandom map[string]grain.Value
 }
 
-// ReadContents reads what a space offers.
 func (s *Service) ReadContents(tx *store.Tx, name string) (c Contents, err error) {
 	var fleetErr, limitsErr error
 	c.Limits, limitsErr = tx.Limits(name)
@@ -51,7 +50,6 @@ func (c *Contents) ReadSecrets(tx *store.Tx, name string) error {
 	return err
 }
 
-// Repository finds a connected repository by name.
 func (c Contents) Repository(name string) (store.Repository, bool) {
 	at := slices.IndexFunc(c.Repositories, func(r store.Repository) bool { return r.Name == name })
 	if at < 0 {
@@ -206,7 +204,7 @@ func asInputErrors(err error) error {
 	var errs []error
 	for _, leaf := range fault.Flatten(err) {
 		field := "inputs"
-		if input := (*blueprint.InputError)(nil); errors.As(leaf, &input) {
+		if input, ok := errors.AsType[*blueprint.InputError](leaf); ok {
 			field += "." + input.Name
 		}
 		errs = append(errs, fault.InField(field, leaf))

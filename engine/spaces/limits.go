@@ -27,7 +27,6 @@ type LimitsChange struct {
 	MaxEnvironments, MaxPerOwner *int
 }
 
-// Limits returns the limits of the caller's space.
 func (s *Service) Limits(ctx context.Context, caller access.Caller) (Limits, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) (Limits, error) { return readSpaceLimits(tx, caller) })
 }

@@ -19,7 +19,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service manages spaces.
 type Service struct {
 	DB      access.DB
 	Agents  *agents.Service
@@ -71,11 +70,9 @@ func (s *Service) Annotations(ctx context.Context, caller access.Caller) (map[st
 // Annotate replaces the annotations that are given. An empty value removes one.
 func (s *Service) Annotate(ctx context.Context, caller access.Caller, changes map[string]string) error {
 	_, err := s.DB.Edit(ctx, caller, editableSpace.Change("space_changed", caller.Space), func(tx *store.Tx, diff *access.Diff) error {
-		annotations, err := tx.SpaceAnnotations(caller.Space)
-		if err == nil {
-			annotations, err = MergeAnnotations(annotations, changes, diff)
-		}
-		if err != nil {
+		old, readErr := tx.SpaceAnnotations(caller.Space)
+		annotations, err := MergeAnnotations(old, changes, diff)
+		if err := cmp.Or(readErr, err); err != nil {
 			return err
 		}
 		return tx.SetSpaceAnnotations(caller.Space, annotations)

@@ -21,7 +21,6 @@ const untrackedWarning = "recovery version "
 // maxAddressesShown keeps a warning readable.
 const maxAddressesShown = 20
 
-// storedVersion is a stored state, as read.
 type storedVersion struct {
 	store.StoredState
 	state   grain.State

@@ -142,7 +142,6 @@ func (k Keeper) reclaim(backend grain.Backend, current, v storedVersion) error {
 	return use.hold(k.Tx)
 }
 
-// NoSuchVersion returns the ErrNotFound for an unknown version of a state.
 func NoSuchVersion(name string, number int) error {
 	return fault.New(fault.ErrNotFound, "the state of %s has no version %d; `torq env state --list` shows those there are", name, number)
 }

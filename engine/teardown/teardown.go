@@ -17,7 +17,6 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-// Service ends environments.
 type Service struct {
 	DB       access.DB
 	Sources  *sources.Service

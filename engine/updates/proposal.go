@@ -105,7 +105,6 @@ type Consent struct {
 // RemovalError is an ErrRefused: the change would destroy grains, and the caller has not consented to that.
 type RemovalError struct{ Grains []string }
 
-// Unwrap returns ErrRefused.
 func (e *RemovalError) Unwrap() error { return fault.ErrRefused }
 
 func (e *RemovalError) Error() string {

@@ -24,7 +24,6 @@ import (
 	"github.com/torq-env/torq/store"
 )
 
-// Service updates environments.
 type Service struct {
 	DB       access.DB
 	Sources  *sources.Service

@@ -33,7 +33,6 @@ type Decision struct {
 	WakeAt time.Time
 }
 
-// Renders is true if the decision asks for any rendering.
 func (d Decision) Renders() bool {
 	return len(d.Render) > 0 || len(d.FinishGroups) > 0 || d.RenderOutputs || d.RollBack
 }

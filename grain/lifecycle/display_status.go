@@ -51,7 +51,6 @@ func (in *Instance) ownDisplayStatus() DisplayStatus {
 	return DisplayStatus{Status: in.Status, Reason: in.Reason}
 }
 
-// HasGates is true if some instance is at a gate.
 func (e *Environment) HasGates() bool {
 	return e.has(func(in *Instance) bool { return in.Status == GrainAtGate })
 }

@@ -28,7 +28,6 @@ func appendClause(parts []string, prefix string, names []string, suffix string) 
 	return append(parts, prefix+joinNames(names)+suffix)
 }
 
-// describeRollback describes an automatic rollback, and its cause.
 func (e *Environment) describeRollback() string {
 	if e.Round.Change == "" {
 		return "the launch was rolled back, because " + e.Round.RollbackCause

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"crypto/sha256"
 	"fmt"
+	"slices"
 )
 
 // removeUnwanted destroys what the round does not want, once all that it does want is deployed. It reports
@@ -42,14 +43,8 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 // keptFromRemoval says, for each instance that must stay, why it must.
 func (d *decider) keptFromRemoval() map[string]string {
 	kept := map[string]string{}
-	var keepDependencies func(in *Instance)
-	keepDependencies = func(in *Instance) {
-		for _, name := range in.AppliedDeps {
-			if dependency := d.Instance(name); kept[name] == "" && dependency.Leaving() {
-				kept[name] = in.Name + " depends on it"
-				keepDependencies(dependency)
-			}
-		}
+	leavingDeps := func(in *Instance) []string {
+		return slices.DeleteFunc(slices.Clone(in.AppliedDeps), func(name string) bool { return !d.Instance(name).Leaving() })
 	}
 	d.each(func(in *Instance) {
 		group := d.Instance(in.Parent)
@@ -64,7 +59,7 @@ func (d *decider) keptFromRemoval() map[string]string {
 		case !in.ignored():
 			return
 		}
-		keepDependencies(in)
+		d.keepDependencies(kept, in, leavingDeps)
 	})
 	return kept
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/torq-env/torq/grain"
 )
 
-// Status is the state of an environment.
 type Status string
 
 // The states of an environment. Only Ended is final.
@@ -21,7 +20,6 @@ const (
 	Ended            Status = "ended"
 )
 
-// Statuses lists them all.
 var Statuses = []Status{Launching, AwaitingApproval, Active, Updating, Failed, Ending, EndFailed, Ended}
 
 // Busy is true while a launch, a change or a teardown is under way.
@@ -32,7 +30,6 @@ func (s Status) Busy() bool {
 // GrainStatus is the state of an instance.
 type GrainStatus string
 
-// The states of an instance.
 const (
 	GrainPending    GrainStatus = "pending"
 	GrainQueued     GrainStatus = "queued"
@@ -169,7 +166,6 @@ func (e *Environment) Instance(name string) *Instance {
 	return nil
 }
 
-// has is true if some instance matches.
 func (e *Environment) has(match func(*Instance) bool) bool {
 	for i := range e.Instances {
 		if match(&e.Instances[i]) {
@@ -179,7 +175,6 @@ func (e *Environment) has(match func(*Instance) bool) bool {
 	return false
 }
 
-// names lists the instances that match.
 func (e *Environment) names(match func(*Instance) bool) (names []string) {
 	for i := range e.Instances {
 		if match(&e.Instances[i]) {

@@ -87,17 +87,8 @@ func (in *Instance) blocksTeardown() bool { return (in.working() || in.HoldsReso
 
 // kept says, for each instance that teardown leaves standing, why it does.
 func (d *decider) kept() map[string]string {
-	kept := map[string]string{}
-	known := map[string][]string{}
-	var keepDependencies func(in *Instance)
-	keepDependencies = func(in *Instance) {
-		for _, name := range d.resourceDeps(in, known) {
-			if kept[name] == "" {
-				kept[name] = in.Name + " depends on it"
-				keepDependencies(d.Instance(name))
-			}
-		}
-	}
+	kept, known := map[string]string{}, map[string][]string{}
+	resourceDeps := func(in *Instance) []string { return d.resourceDeps(in, known) }
 	d.each(func(in *Instance) {
 		switch {
 		case !in.HoldsResources():
@@ -105,10 +96,20 @@ func (d *decider) kept() map[string]string {
 			kept[in.Name] = "ended with --" + string(d.env.EndMode)
 		case in.kept():
 			kept[in.Name] = keptByItsMode
-			keepDependencies(in)
+			d.keepDependencies(kept, in, resourceDeps)
 		}
 	})
 	return kept
+}
+
+// keepDependencies adds to kept all that an instance depends on, directly or not.
+func (g Graph) keepDependencies(kept map[string]string, in *Instance, deps func(*Instance) []string) {
+	for _, name := range deps(in) {
+		if kept[name] == "" {
+			kept[name] = in.Name + " depends on it"
+			g.keepDependencies(kept, g.Instance(name), deps)
+		}
+	}
 }
 
 func (d *decider) setTeardownStatus(kept map[string]string) {

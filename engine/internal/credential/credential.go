@@ -17,7 +17,6 @@ import (
 // maxValue keeps NAME=value under Linux's limit for one variable.
 const maxValue = 100 << 10
 
-// ErrType is a type that does not exist.
 var ErrType = errors.New("the type must be generic, aws, azure or gcp")
 
 // Check says what is wrong with a credential. Its errors hold no value.

@@ -35,7 +35,6 @@ func Name(what, name string) error {
 		name, what)
 }
 
-// Description checks the field description.
 func Description(text string) error {
 	if len(text) > MaxDescription || strings.ContainsRune(text, 0) {
 		return fault.Field("description", "a description is text of up to %d bytes", MaxDescription)

@@ -23,7 +23,6 @@ func Convert[To, From value](from map[string]From) map[string]To {
 	return to
 }
 
-// ConvertList is Convert for a list.
 func ConvertList(from []blueprint.Value) []grain.Value {
 	var to []grain.Value
 	for _, v := range from {
@@ -32,7 +31,6 @@ func ConvertList(from []blueprint.Value) []grain.Value {
 	return to
 }
 
-// FromOutputs returns the values of outputs.
 func FromOutputs(outputs map[string]grain.Output) map[string]grain.Value {
 	values := make(map[string]grain.Value, len(outputs))
 	for name, output := range outputs {
@@ -52,7 +50,6 @@ func Secrets(values map[string]grain.Value) []json.RawMessage {
 	return secrets
 }
 
-// AppendTexts appends texts to a list of secrets.
 func AppendTexts(secrets []json.RawMessage, texts []string) []json.RawMessage {
 	for _, text := range texts {
 		secrets = append(secrets, FromText(text, true).JSON)
@@ -60,7 +57,6 @@ func AppendTexts(secrets []json.RawMessage, texts []string) []json.RawMessage {
 	return secrets
 }
 
-// NewMask returns a set that hides the secrets.
 func NewMask(secrets []json.RawMessage) *mask.Set {
 	set := &mask.Set{}
 	for _, secret := range secrets {

@@ -25,7 +25,6 @@ const (
 // Events are those that a webhook may ask for.
 var Events = []Event{ApprovalNeeded, Active, Failed, ExpiringSoon, Ended, TeardownFailed, Drift}
 
-// The formats of a message.
 const (
 	JSON  = "json"
 	Slack = "slack"
