@@ -6,7 +6,7 @@
 //
 // Where to look:
 //
-//	*states.go, graph.go    the types, and the edges and groups between instances
+//	states.go, graph.go     the types, and the edges and groups between instances
 //	copies.go               copying and comparing, which every event does to every instance
 //	commands.go, reports.go what people ask for, and what the engine and agents report
 //	decide.go               the order in which the rules apply
