@@ -51,6 +51,9 @@ func TestTheAdminTokenLastsUntilItIsRevoked(t *testing.T) {
 	first := s.Access.AdminToken()
 	s.restart(0)
 	equal(t, s.Access.AdminToken(), first)
+	for given, want := range map[string]bool{first: true, "": false, first + "x": false, newServer(t).Access.AdminToken(): false} {
+		equal(t, errOf(s.Access.Authenticate(t.Context(), given)) == nil, want)
+	}
 	check(t, s.Access.RetireAdminToken(t.Context(), alice))
 	s.restart(0)
 	failsWith(t, errOf(s.Access.Authenticate(t.Context(), first)), fault.ErrUnknownCaller)
@@ -126,14 +129,4 @@ func TestFailedSignInsAreLimitedWithoutLockingTheUserOut(t *testing.T) {
 	}
 	equal(t, waits("203.0.113.2:1"), 15*time.Minute)
 	equal(t, strings.Contains(fmt.Sprint(s.audited(access.AllSpaces, access.AuditFilter{})), "ghost"), false)
-}
-
-func TestTheAdminTokenOutlivesARestart(t *testing.T) {
-	s := parallelServer(t)
-	token := s.Access.AdminToken()
-	s.restart(0)
-	for given, want := range map[string]bool{token: true, "": false, token + "x": false, newServer(t).Access.AdminToken(): false} {
-		_, err := s.Access.Authenticate(t.Context(), given)
-		equal(t, err == nil, want)
-	}
 }

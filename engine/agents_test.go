@@ -85,8 +85,7 @@ func TestGrainsGoWhereTheyAsk(t *testing.T) {
 		"{}":                             "east east-gpu west",
 	} {
 		t.Run(agent, func(t *testing.T) {
-			t.Parallel()
-			s := newServer(t)
+			s := parallelServer(t)
 			east := s.createAgent("east", "cpu", "gpu")
 			s.createAgent("lunar", "moon")
 			processes := map[string]*process{
@@ -120,7 +119,7 @@ func TestALaunchThatNoAgentCouldTakeIsRefused(t *testing.T) {
 	s := parallelServer(t, func(c *engine.Config) { c.NoAgent = true })
 	refusedWith := func(agent, want string) {
 		t.Helper()
-		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(on(agent)))), fault.ErrInvalid, want)
+		failsWith(t, s.tryLaunch(alice, s.request(on(agent))), fault.ErrInvalid, want)
 	}
 	refusedWith("{}", "no agent to run on")
 	s.createAgent("east", "eu")
@@ -184,8 +183,7 @@ func TestAGrainStaysWithThePoolThatTookIt(t *testing.T) {
 }
 
 func TestWhatTheBuiltInAgentMadeIsItsToDestroy(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	s.builtIn().applies()
 	east := s.createAgent("east").start()
 	env.end(teardown.End{})
@@ -201,7 +199,7 @@ func TestAnAgentInputDefaultsToTheOnlyRemoteOne(t *testing.T) {
 	equal(t, s.launch(asks).grain("app").Agent, "east")
 	equal(t, s.launch(asks, withInput("where", `"local"`)).grain("app").Agent, "local")
 	s.createAgent("west")
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(asks))), fault.ErrInvalid, "name an agent", "east", "west")
+	failsWith(t, s.tryLaunch(alice, s.request(asks)), fault.ErrInvalid, "name an agent", "east", "west")
 }
 
 func TestAReplacedTokenLosesItsClaimsButNotItsRuns(t *testing.T) {

@@ -70,18 +70,16 @@ func TestARepositoryOverSSHKeepsTheFirstHostKey(t *testing.T) {
 	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("", from("app", "", "path: module, use-store-credentials: true"))})
 	remote := gittest.ServeSSH(t).Remote(repo)
 	remote.KnownHosts = ""
-	added := must(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote)))(t)
-	equal(t, added.Credentials, "ssh-key")
+	equal(t, must(s.Catalog.AddRepository(t.Context(), alice, infraAt(remote)))(t).Credentials, "ssh-key")
 	s.start(alice, envs.Launch{Blueprint: "web"})
 	contains(t, s.claim(grain.Deploy, "app").GitAccess.KnownHosts, "127.0.0.1")
 }
 
 func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
-	s.connect("infra", repo)
+	repo, _ := s.newInfra("v1", map[string]string{"blueprints/web.yaml": single})
 	check(t, os.Rename(repo.Dir, repo.Dir+"-away"))
-	failsWith(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")), fault.ErrRefused, "stays as it was")
+	failsWith(t, s.sync(), fault.ErrRefused, "stays as it was")
 	equal(t, s.repositories()[0].SyncError != "", true)
 	s.start(alice, envs.Launch{Blueprint: "web"})
 
@@ -89,7 +87,7 @@ func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
 	repo.Git("mv", "blueprints/web.yaml", "blueprints/site.yaml")
 	repo.Commit(nil)
 	check(t, os.RemoveAll(s.config.Mirrors))
-	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
+	check(t, s.sync())
 	equal(t, s.repositories()[0].SyncError, "")
 	catalog := s.catalog()
 	equal(t, fmt.Sprint(len(catalog), catalog[0].Name), "1site")
@@ -97,8 +95,7 @@ func TestAFailedSyncKeepsTheCatalogAndSaysWhy(t *testing.T) {
 
 func TestATimerSyncsAndPrunesOnlyWhatNothingNeeds(t *testing.T) {
 	s := parallelServer(t, func(c *engine.Config) { c.SyncEvery = 50 * time.Millisecond })
-	repo, _ := s.newRepo("launched", map[string]string{"blueprints/web.yaml": single})
-	s.connect("infra", repo)
+	repo, _ := s.newInfra("launched", map[string]string{"blueprints/web.yaml": single})
 	launched := s.start(alice, envs.Launch{Blueprint: "web", NoExpiry: true})
 	for _, version := range []string{"passed over", "head"} {
 		commit := repo.Commit(map[string]string{"module/main.tf": version})
@@ -208,7 +205,7 @@ func TestAHostThatHangsHoldsUpNoNewAddress(t *testing.T) {
 
 	hangs.Store(true)
 	synced := make(chan error)
-	go func() { synced <- errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")) }()
+	go func() { synced <- s.sync() }()
 	<-hanging
 	equal(t, must(s.Catalog.ChangeRepository(t.Context(), alice, catalog.Connection{Name: "infra", URL: "file://" + repo.Dir}))(t).Commit, commit)
 	check(t, <-synced)

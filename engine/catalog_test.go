@@ -33,8 +33,8 @@ func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
 		got = append(got, fmt.Sprint(b.Name, " ", b.Valid, " ", b.Published, " ", len(b.Diagnostics) > 0))
 	}
 	equal(t, got, []string{"broken false false true", "chart false false true", "huge false false true", "web.yml true false false", "web true true false"})
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "broken"})), fault.ErrInvalid, "blueprints/broken.yaml:")
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "wbe"})), fault.ErrNotFound, `no blueprint "wbe"`)
+	failsWith(t, s.tryLaunch(alice, envs.Launch{Blueprint: "broken"}), fault.ErrInvalid, "blueprints/broken.yaml:")
+	failsWith(t, s.tryLaunch(alice, envs.Launch{Blueprint: "wbe"}), fault.ErrNotFound, `no blueprint "wbe"`)
 	view := s.start(mia, envs.Launch{Blueprint: "web"}).view()
 	equal(t, []string{view.Repository, view.Commit, view.Owner, view.Grains[0].Commit}, []string{"infra", commit, "mia", commit})
 }
@@ -45,34 +45,35 @@ func TestANameInTwoRepositoriesNeedsOneNamed(t *testing.T) {
 		repo, _ := s.newRepo(name, map[string]string{"blueprints/web.yaml": single})
 		s.connect(name, repo)
 	}
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})), fault.ErrInvalid, "one, two")
+	failsWith(t, s.tryLaunch(alice, envs.Launch{Blueprint: "web"}), fault.ErrInvalid, "one, two")
 	s.start(alice, envs.Launch{Blueprint: "web", Repository: "two"})
 	equal(t, s.claim(grain.Deploy, "app").version(), "two")
 }
 
 func TestAMemberLaunchesOnlyWhatIsPublishedAtTheLastSync(t *testing.T) {
 	s := parallelServer(t)
-	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/draft.yaml": single})
-	s.connect("infra", repo)
+	repo, commit := s.newInfra("v1", map[string]string{
+		"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/draft.yaml": single,
+	})
 	publish := func(name string, yes bool) {
 		check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: name}, catalog.PolicyChange{Published: &yes})))
 	}
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), mia, envs.Launch{Blueprint: "draft"})), fault.ErrNotFound, "no published blueprint")
+	failsWith(t, s.tryLaunch(mia, envs.Launch{Blueprint: "draft"}), fault.ErrNotFound, "no published blueprint")
 	// From here on she sees it, as an environment's blueprint.
 	s.start(alice, envs.Launch{Blueprint: "draft"})
 	for _, launch := range []envs.Launch{
 		{Blueprint: "draft"}, {Blueprint: "web", Branch: "main"}, {Blueprint: "web", Commit: commit},
 		{Blueprint: "web", Snapshots: map[string]string{"infra": s.snapshot}},
 	} {
-		failsWith(t, errOf(s.Envs.Launch(t.Context(), mia, launch)), fault.ErrForbidden, "developer")
+		failsWith(t, s.tryLaunch(mia, launch), fault.ErrForbidden, "developer")
 		s.start(as("dev", access.Developer), launch)
 	}
 	publish("draft", true)
 	publish("web", false)
 	repo.Commit(map[string]string{"module/main.tf": "v2"})
-	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
+	check(t, s.sync())
 	s.start(mia, envs.Launch{Blueprint: "draft"})
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), mia, envs.Launch{Blueprint: "web"})), fault.ErrForbidden, "not published")
+	failsWith(t, s.tryLaunch(mia, envs.Launch{Blueprint: "web"}), fault.ErrForbidden, "not published")
 }
 
 func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
@@ -107,8 +108,7 @@ func TestMembersSeeWhatIsPublishedOrWasLaunched(t *testing.T) {
 
 func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf("duration: {default: 3h, max: 7d}", module("app", ""))})
-	s.connect("infra", repo)
+	s.newInfra("v1", map[string]string{"blueprints/web.yaml": blueprintOf("duration: {default: 3h, max: 7d}", module("app", ""))})
 	change := func(c catalog.PolicyChange) error {
 		return errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: "web"}, c))
 	}
@@ -118,12 +118,12 @@ func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 	check(t, change(catalog.PolicyChange{MaxDuration: new("1h"), MaxEnvironments: new(1)}))
 
 	for _, launch := range []envs.Launch{{Blueprint: "web", Duration: "2h"}, {Blueprint: "web", NoExpiry: true}, {Blueprint: "web", Duration: "2h", Branch: "main"}} {
-		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, "1h at most")
+		failsWith(t, s.tryLaunch(alice, launch), fault.ErrInvalid, "1h at most")
 	}
 	first := s.start(alice, envs.Launch{Blueprint: "web"})
 	equal(t, first.view().ExpiresAt, epoch.Add(time.Hour))
 	failsWith(t, first.extend("1m"), fault.ErrRefused, "longest duration")
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})), fault.ErrRefused, "limit of live environments (1)")
+	failsWith(t, s.tryLaunch(alice, envs.Launch{Blueprint: "web"}), fault.ErrRefused, "limit of live environments (1)")
 
 	first.end(teardown.End{})
 	s.limit(spaces.LimitsChange{MaxDuration: new("4h")})
@@ -134,20 +134,18 @@ func TestAPolicyBeatsTheBlueprintsOwnLimits(t *testing.T) {
 
 func TestLaunchesThatRaceStayWithinTheLimit(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
-	s.connect("infra", repo)
+	s.newInfra("v1", map[string]string{"blueprints/web.yaml": single})
 	check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: "web"}, catalog.PolicyChange{MaxEnvironments: new(2)})))
-	together(t, 10, fault.ErrRefused, "limit", func(int) error { return errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "web"})) })
+	together(t, 10, fault.ErrRefused, "limit", func(int) error { return s.tryLaunch(alice, envs.Launch{Blueprint: "web"}) })
 	equal(t, s.catalog()[0].LiveEnvironments, 2)
 }
 
 func TestTheCatalogShowsNoSensitiveDefault(t *testing.T) {
 	s := parallelServer(t)
 	const inputs = "inputs: {password: {sensitive: true, default: open-sesame}, on: {type: agent}, size: {}}\ninstructions: {source: {path: use.md}}"
-	repo, _ := s.newRepo("v1", map[string]string{
+	s.newInfra("v1", map[string]string{
 		"blueprints/web.yaml": blueprintOf(inputs, module("app", "")), "blueprints/broken.yaml": inputs + "\n[", "use.md": "# Use it",
 	})
-	s.connect("infra", repo)
 	for _, name := range []string{"web", "broken"} {
 		check(t, errOf(s.Catalog.ChangePolicy(t.Context(), alice, catalog.BlueprintRef{Name: name}, catalog.PolicyChange{Published: new(true)})))
 		b := must(s.Catalog.Blueprint(t.Context(), mia, catalog.BlueprintRef{Name: name}))(t)
@@ -183,11 +181,10 @@ func TestTheCatalogIsPagedAcrossRepositoriesAndPastHiddenBlueprints(t *testing.T
 func TestAListShowsWhatTheLastSyncChanged(t *testing.T) {
 	s := newServer(t)
 	describing := func(text string) string { return blueprintOf("description: "+text, module("app", "")) }
-	repo, _ := s.newRepo("1", map[string]string{"blueprints/a.yaml": describing("old"), "blueprints/b.yaml": describing("same")})
-	s.connect("infra", repo)
+	repo, _ := s.newInfra("1", map[string]string{"blueprints/a.yaml": describing("old"), "blueprints/b.yaml": describing("same")})
 	equal(t, s.catalog()[0].Description, "old")
 	commit := repo.Commit(map[string]string{"blueprints/a.yaml": describing("new")})
-	must(s.Catalog.SyncRepository(t.Context(), alice, "infra"))(t)
+	check(t, s.sync())
 	listed := s.catalog()
 	equal(t, []string{listed[0].Description, listed[1].Description, listed[1].Commit}, []string{"new", "same", commit})
 }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 )
 
@@ -14,8 +13,7 @@ import (
 const deadline = time.Hour + grain.Grace + 5*time.Minute
 
 func TestEveryCallMayBeRepeated(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("app", ""), module("next", "")))
+	s, env := launched(t, blueprintOf("", module("app", ""), module("next", "")))
 	first, run := s.claimAs("request"), s.claimAs("request")
 	equal(t, run.Run, first.Run)
 	env.is("launching: app=running next=queued")
@@ -38,10 +36,8 @@ func TestEveryCallMayBeRepeated(t *testing.T) {
 }
 
 func TestASilentPlanIsRetriedAndItsAgentShutOut(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	silent := s.claim(grain.Deploy, "app")
-	silent.init()
+	s, env := launched(t, single)
+	silent := s.planning("app")
 	s.pass(lease - time.Millisecond)
 	silent.renew()
 	s.pass(lease - time.Millisecond)
@@ -59,8 +55,7 @@ func TestASilentPlanIsRetriedAndItsAgentShutOut(t *testing.T) {
 }
 
 func TestARunIsRestartedThreeTimesAtMost(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	for range 4 {
 		s.claim(grain.Deploy, "app").apply("half").finish(grain.Interrupted)
 	}
@@ -69,15 +64,14 @@ func TestARunIsRestartedThreeTimesAtMost(t *testing.T) {
 }
 
 func TestALostApplyMayStillReport(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app").apply("a")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "app", AgentIsDead: true})), fault.ErrRefused, "not lost")
+	failsWith(t, env.tryRetry(envs.Retry{Grain: "app", AgentIsDead: true}), fault.ErrRefused, "not lost")
 	s.pass(lease)
 	env.is("launching: app=lost")
 	equal(t, env.view().Reason, "the agent of app has gone silent")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "app"})), fault.ErrRefused, "--agent-is-dead")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{AgentIsDead: true})), fault.ErrInvalid)
+	failsWith(t, env.tryRetry(envs.Retry{Grain: "app"}), fault.ErrRefused, "--agent-is-dead")
+	failsWith(t, env.tryRetry(envs.Retry{AgentIsDead: true}), fault.ErrInvalid)
 	run.renew()
 	env.is("launching: app=running")
 	equal(t, env.view().Reason, "")
@@ -87,14 +81,12 @@ func TestALostApplyMayStillReport(t *testing.T) {
 	check(t, run.put(stateOf(run.Instance, 2, "a", "b")))
 	run.succeed(nil)
 	env.is("active: app=deployed")
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	env.is("ended: app=destroyed")
 }
 
 func TestALostApplyIsPlannedAfreshAtItsDeadline(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	lost := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(deadline - time.Millisecond)
 	s.idle()
@@ -103,15 +95,13 @@ func TestALostApplyIsPlannedAfreshAtItsDeadline(t *testing.T) {
 	s.deploy("app")
 	env.is("active: app=deployed")
 
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	env.is("end_failed: app=destroyed")
 	contains(t, env.view().Reason, "the last state of app never arrived")
 }
 
 func TestDowntimeCostsNoAgentItsLease(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("duration: {default: 1d}", module("applying", ""), module("planning", ""), module("dead", "")))
+	s, env := launched(t, blueprintOf("duration: {default: 1d}", module("applying", ""), module("planning", ""), module("dead", "")))
 	applying, planning := s.claim(grain.Deploy, "applying").apply("a"), s.claim(grain.Deploy, "planning")
 	s.claim(grain.Deploy, "dead")
 	s.restart(2 * deadline)
@@ -126,8 +116,7 @@ func TestDowntimeCostsNoAgentItsLease(t *testing.T) {
 
 // A claim that its agent gave up waiting for may reach the engine after the one that replaced it.
 func TestADelayedClaimDoesNotTakeTheLeaseAway(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claimAs("request").apply("a")
 	s.restart(0)
 	equal(t, s.claimAs("request").token, run.token)
@@ -138,15 +127,13 @@ func TestADelayedClaimDoesNotTakeTheLeaseAway(t *testing.T) {
 
 // Claims without one would all pass for repeats of the first, and be given its run.
 func TestAClaimNeedsARequestID(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	refused(t, errOf(s.Dispatch.LocalSession().Claim(t.Context(), "")), "request id")
 	env.is("launching: app=queued")
 }
 
 func TestARestartedRunSaysSo(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	s.claim(grain.Deploy, "app")
 	s.pass(lease)
 	contains(t, env.grain("app").Reason, "cut off")

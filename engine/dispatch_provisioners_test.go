@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -33,7 +32,7 @@ func (j job) applyNothing() {
 	j.init()
 	intent := grain.Intent{PlanDigest: j.PlanDigest, NoChanges: true, SameResources: true, SameOutputs: true, Tools: tools}
 	check(j.t, j.session().BeginApply(j.t.Context(), j.token, intent))
-	j.succeed(map[string]grain.Output{"id": output(`"1"`)})
+	j.succeed(outputs{"id": output(`"1"`)})
 }
 
 func (s *server) launchProvisioned() environment {
@@ -48,21 +47,19 @@ var gatedProvisioned = provisionedBlueprint("auto-approve: false")
 
 func (s *server) launchGatedProvisioned() environment {
 	env := s.launch(gatedProvisioned)
-	s.claim(grain.Deploy, "vm").stopAtGate("one")
-	check(s.t, env.approve("vm", "one"))
-	s.claim(grain.Apply, "vm").apply("thing").succeed(map[string]grain.Output{"id": output(`"1"`)})
+	env.passGate("vm", "one")
+	s.claim(grain.Apply, "vm").apply("thing").succeed(outputs{"id": output(`"1"`)})
 	s.claim(grain.Provision, "vm").reach(2, nil).succeed(nil)
 	s.deploy("app")
 	return env
 }
 
 func TestProvisionersGoOnFromTheFailedStep(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(provisionedBlueprint())
+	s, env := launched(t, provisionedBlueprint())
 	s.make("vm", "1")
 	j := s.claim(grain.Provision, "vm")
 	equal(t, j.Provisioners[0].Connection, grain.Connection{Type: "ssh", Host: "1", Password: "hunter2"})
-	contains(t, fmt.Sprintf("%s", j.Secrets), "hunter2")
+	contains(t, j.secrets(), "hunter2")
 	equal(t, len(j.Spec.Provisioning.DeferredTemplates), 0)
 	j.reach(1, pinned).reach(0, nil).fail("exit code 3")
 	env.is("failed: vm=failed app=pending")
@@ -109,8 +106,7 @@ func TestAChangedProvisionerWaitsAtTheGate(t *testing.T) {
 	env := s.launchGatedProvisioned()
 
 	env.update(s.edit(strings.Replace(gatedProvisioned, "[last]", "[unheard-of]", 1)))
-	j := s.claim(grain.Deploy, "vm")
-	j.init()
+	j := s.planning("vm")
 	equal(t, j.AlwaysAsks, true)
 	refused(t, j.session().BeginApply(t.Context(), j.token, grain.Intent{NoChanges: true}), "nobody approved")
 	j.stopAtGate("two")
@@ -134,8 +130,7 @@ func TestAChangedScriptBesideTheModuleWaitsAtTheGate(t *testing.T) {
 func TestDestroyTimeProvisionersRunOnceAndHoldNothingUp(t *testing.T) {
 	s := parallelServer(t)
 	env := s.launchProvisioned()
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	j := s.claim(grain.Deprovision, "vm")
 	equal(t, j.Checkpoint, grain.Checkpoint{HostKeys: pinned})
 	j.reach(0, nil).fail("no route to host")

@@ -23,10 +23,8 @@ func (s *server) sample(name string, labels ...string) float64 {
 	s.t.Helper()
 	registry := prometheus.NewPedanticRegistry()
 	registry.MustRegister(s.Metrics()...)
-	problems := must(testutil.GatherAndLint(registry))(s.t)
-	equal(s.t, problems, nil)
-	families := must(registry.Gather())(s.t)
-	for _, family := range families {
+	equal(s.t, must(testutil.GatherAndLint(registry))(s.t), nil)
+	for _, family := range must(registry.Gather())(s.t) {
 		for _, metric := range family.GetMetric() {
 			var values []string
 			for _, label := range metric.GetLabel() {
@@ -55,10 +53,9 @@ func TestRunsAreTimedWithOrWithoutAReport(t *testing.T) {
 
 func TestAFailedSyncIsCounted(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": single})
-	s.connect("infra", repo)
+	repo, _ := s.newInfra("v1", map[string]string{"blueprints/web.yaml": single})
 	check(t, os.RemoveAll(repo.Dir))
-	failsWith(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")), fault.ErrRefused)
+	failsWith(t, s.sync(), fault.ErrRefused)
 	equal(t, s.sample("torq_sync_failures_total"), 1)
 }
 
@@ -124,8 +121,7 @@ func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
 	s := parallelServer(t)
 	env, snapshot, run := s.deployWithTraces("old", single)
 	run.succeed(nil)
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	s.pruneAfter(engine.DefaultRetention)
 	env.keeps(snapshot)
 
@@ -134,8 +130,7 @@ func TestAnEndedEnvironmentIsPrunedAndSaysSo(t *testing.T) {
 	const says = "the logs and plans of old are no longer kept: it ended on 2026-01-05, and the server's retention removed them on 2026-02-04"
 	failsWith(t, errOf(s.Envs.Log(t.Context(), alice, env.id, "", 0, 0)), fault.ErrNotFound, says)
 	failsWith(t, errOf(s.Gates.Plan(t.Context(), alice, env.id, "app")), fault.ErrNotFound, says)
-	tail := must(s.Envs.LogTail(t.Context(), alice, env.id, "", 0, 0))(t)
-	equal(t, tail, envs.Tail{Pruned: says})
+	equal(t, must(s.Envs.LogTail(t.Context(), alice, env.id, "", 0, 0))(t), envs.Tail{Pruned: says})
 
 	s.pruneAfter(time.Hour)
 	equal(t, env.count("pruned"), 1)
@@ -168,13 +163,11 @@ func TestWhatMayStillHoldResourcesIsNeverPruned(t *testing.T) {
 		"recovered": {single, "ended: app=destroyed", func(env environment, run job) {
 			refused(env.t, run.put(stateOf("another", 1)), "recovery version")
 			run.fail("its state was refused")
-			env.end(teardown.End{})
-			env.s.destroy("app")
+			env.tearDown("app")
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newServer(t)
+			s := parallelServer(t)
 			env, snapshot, run := s.deployWithTraces(name, c.blueprint)
 			c.then(env, run)
 			env.is(c.want)

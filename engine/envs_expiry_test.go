@@ -1,9 +1,7 @@
 package engine_test
 
 import (
-	"context"
 	"path/filepath"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -18,9 +16,7 @@ import (
 const lifetime = 2 * time.Hour
 
 func TestExpiryActsOnceAtItsTime(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(chain)
-	s.deploy("net", "db", "app")
+	s, env := deployed(t, chain, "net", "db", "app")
 	s.pass(lifetime - time.Millisecond)
 	env.is("active: net=deployed db=deployed app=deployed")
 	s.pass(time.Millisecond)
@@ -38,16 +34,12 @@ func TestARunningEngineExpiresWithinTwoSeconds(t *testing.T) {
 		s := newServerOn(t, filepath.Join(t.TempDir(), "torq.db"), func(c *engine.Config) { c.Now = nil })
 		env := s.launch(single, func(l *envs.Launch) { l.Duration = "3100ms" })
 		s.deploy("app")
-		running, stop := context.WithCancel(t.Context())
-		var sweeper sync.WaitGroup
-		sweeper.Go(func() { s.Run(running) })
+		defer s.startRunning()()
 
 		equal(t, s.claimAs("waiting").Action, grain.Destroy)
 		if late := time.Since(env.view().ExpiresAt); late < 0 || late > 2*time.Second {
 			t.Errorf("teardown began %s after the expiry", late)
 		}
-		stop()
-		sweeper.Wait()
 	})
 }
 
@@ -66,9 +58,7 @@ func TestExpiryCatchesUpAfterDowntime(t *testing.T) {
 }
 
 func TestExtendMovesTheExpiry(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("duration: {max: 4h}", module("app", "")))
-	s.deploy("app")
+	s, env := deployed(t, blueprintOf("duration: {max: 4h}", module("app", "")), "app")
 	failsWith(t, env.extend("later"), fault.ErrInvalid)
 	failsWith(t, env.extend("2h1s"), fault.ErrRefused, "2026-01-05T14:00:00Z at most")
 	s.jump(lifetime - time.Millisecond)
@@ -86,10 +76,8 @@ func TestExtendMovesTheExpiry(t *testing.T) {
 }
 
 func TestExpiryOverridesAGate(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("net", "", "auto-approve: false"), module("app", "net", "auto-approve: false")))
-	s.claim(grain.Deploy, "net").stopAtGate("p1")
-	check(t, env.approve("net", "p1"))
+	s, env := launched(t, blueprintOf("", module("net", "", "auto-approve: false"), module("app", "net", "auto-approve: false")))
+	env.passGate("net", "p1")
 	s.claim(grain.Apply, "net").apply("vpc").succeed(nil)
 	s.claim(grain.Deploy, "app").stopAtGate("p2")
 
@@ -100,10 +88,8 @@ func TestExpiryOverridesAGate(t *testing.T) {
 }
 
 func TestNoApplyBeginsAfterTheExpiry(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	run := s.claim(grain.Deploy, "app")
-	run.init()
+	s, env := launched(t, single)
+	run := s.planning("app")
 	s.jump(lifetime)
 	refused(t, run.begin("p"), "ending")
 	equal(t, run.renew(), true)
@@ -112,9 +98,7 @@ func TestNoApplyBeginsAfterTheExpiry(t *testing.T) {
 }
 
 func TestExpiryLetsARunningApplyFinish(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(chain)
-	s.deploy("net")
+	s, env := deployed(t, chain, "net")
 	db := s.claim(grain.Deploy, "db").apply("half")
 	s.jump(lifetime)
 	equal(t, db.renew(), false)
@@ -132,9 +116,7 @@ func TestExpiryLetsARunningApplyFinish(t *testing.T) {
 }
 
 func TestAFailedTeardownIsRetriedWithBackoffOnceExpired(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	s.deploy("app")
+	s, env := deployed(t, single, "app")
 	env.end(teardown.End{})
 	for _, wait := range []time.Duration{lifetime, 10 * time.Second, 20 * time.Second, 40 * time.Second} {
 		s.claim(grain.Destroy, "app").fail("Error: in use")
@@ -149,8 +131,7 @@ func TestAFailedTeardownIsRetriedWithBackoffOnceExpired(t *testing.T) {
 }
 
 func TestAFailedLaunchExpiresToo(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	s.claim(grain.Deploy, "app").apply("half").fail("Error: quota")
 	s.pass(lifetime)
 	s.destroy("app")

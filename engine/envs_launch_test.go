@@ -62,14 +62,13 @@ func TestAWrongLaunchCreatesNothing(t *testing.T) {
 			if c.adjust != nil {
 				c.adjust(&launch)
 			}
-			failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, c.says)
+			failsWith(t, s.tryLaunch(alice, launch), fault.ErrInvalid, c.says)
 		})
 	}
 	stranger := alice.In("nowhere")
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), stranger, s.request(single))), fault.ErrNotFound, `no space "nowhere"`)
+	failsWith(t, s.tryLaunch(stranger, s.request(single)), fault.ErrNotFound, `no space "nowhere"`)
 
-	page := must(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "", 10))(t)
-	equal(t, page.Items, nil)
+	equal(t, must(s.Envs.List(t.Context(), alice, envs.Filter{WithEnded: true}, "", 10))(t).Items, nil)
 	s.idle()
 }
 
@@ -79,7 +78,7 @@ func TestANameIsUniqueAmongLiveEnvironments(t *testing.T) {
 	for name, says := range map[string]string{"demo": "already exists", first.id: "is the id of another"} {
 		launch := s.request(single)
 		launch.Name = name
-		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrRefused, says)
+		failsWith(t, s.tryLaunch(alice, launch), fault.ErrRefused, says)
 	}
 	first.end(teardown.End{})
 	equal(t, environment{s: s, t: t, id: "demo"}.view().ID, first.id)
@@ -112,8 +111,7 @@ func TestTheAccountHasAName(t *testing.T) {
 }
 
 func TestAChainGoesUpAndComesDown(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(chain)
+	s, env := launched(t, chain)
 	env.is("launching: net=queued db=pending app=pending")
 	equal(t, env.grain("db").Reason, "waits for net")
 
@@ -138,8 +136,7 @@ func TestAChainGoesUpAndComesDown(t *testing.T) {
 }
 
 func TestIndependentGrainsRunAtOnce(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
+	s, env := launched(t, blueprintOf("", module("a", ""), module("b", ""), module("c", ""), module("top", "a, b, c")))
 	leases := make([]grain.Lease, 3)
 	session := s.Dispatch.LocalSession()
 	equal(t, together(t, 3, nil, "", func(i int) (err error) {
@@ -159,16 +156,15 @@ func TestIndependentGrainsRunAtOnce(t *testing.T) {
 }
 
 func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("net", ""), module("dns", ""), module("db", "net"), module("app", "db")))
+	s, env := launched(t, blueprintOf("", module("net", ""), module("dns", ""), module("db", "net"), module("app", "db")))
 	s.claim(grain.Deploy, "net").apply("half").fail("Error: quota")
 	env.is("launching: net=failed dns=queued db=pending app=pending")
 	s.deploy("dns")
 	env.is("failed: net=failed dns=deployed db=pending app=pending")
 	equal(t, env.grain("net").Reason, "Error: quota")
 	equal(t, env.grain("app").Reason, "not started: net failed")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "dns"})), fault.ErrRefused, "dns is deployed")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Grain: "nte"})), fault.ErrNotFound, "net, dns, db, app")
+	failsWith(t, env.tryRetry(envs.Retry{Grain: "dns"}), fault.ErrRefused, "dns is deployed")
+	failsWith(t, env.tryRetry(envs.Retry{Grain: "nte"}), fault.ErrNotFound, "net, dns, db, app")
 
 	env.retry(envs.Retry{})
 	again := s.claim(grain.Deploy, "net")
@@ -178,7 +174,7 @@ func TestAFailureStopsOnlyItsDependentsUntilRetried(t *testing.T) {
 	again.apply("half", "rest").succeed(nil)
 	s.deploy("db", "app")
 	env.is("active: net=deployed dns=deployed db=deployed app=deployed")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{})), fault.ErrRefused, "is active")
+	failsWith(t, env.tryRetry(envs.Retry{}), fault.ErrRefused, "is active")
 }
 
 func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
@@ -206,9 +202,8 @@ func TestCancelInterruptsAndKeepsTheState(t *testing.T) {
 }
 
 func TestSuccessWithoutAnApplyIsNotBelieved(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	s.claim(grain.Deploy, "app").succeed(map[string]grain.Output{"url": output(`"x"`)})
+	s, env := launched(t, single)
+	s.claim(grain.Deploy, "app").succeed(outputs{"url": output(`"x"`)})
 	env.is("failed: app=failed")
 	equal(t, env.grain("app").Outputs, nil)
 }
@@ -238,8 +233,7 @@ func TestACancelledClaimTakesNothing(t *testing.T) {
 }
 
 func TestLateProgressDoesNotChangeTheToolsOfAnApply(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app")
 	early := grain.Progress{Step: "init", Tools: grain.Tools{Terraform: "1.9.8"}}
 	check(t, run.session().Progress(t.Context(), run.token, early))

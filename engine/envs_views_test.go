@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
+	"github.com/torq-env/torq/engine/overview"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
@@ -120,8 +122,7 @@ func (e environment) log(name string, after int64) (lines []string, next int64) 
 }
 
 func TestLogsAreReadInOrderOfArrival(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("a", ""), module("b", "")))
+	s, env := launched(t, blueprintOf("", module("a", ""), module("b", "")))
 	a, b := s.claim(grain.Deploy, "a"), s.claim(grain.Deploy, "b")
 	check(t, a.log(0, "one"))
 	check(t, b.log(0, "two"))
@@ -190,9 +191,7 @@ func TestTailsAreSmallAndJoinUp(t *testing.T) {
 	check(t, run.session().AppendLog(t.Context(), run.token, chunks))
 	var got []string
 	for tail, upTo := (envs.Tail{Cut: true}), int64(0); tail.Cut; upTo = tail.Entries[0].Position - 1 {
-		var err error
-		tail, err = s.Envs.LogTail(t.Context(), alice, env.id, "app", 0, upTo)
-		check(t, err)
+		tail = must(s.Envs.LogTail(t.Context(), alice, env.id, "app", 0, upTo))(t)
 		firsts := ""
 		for _, entry := range tail.Entries {
 			firsts += entry.Text[:1]
@@ -203,13 +202,11 @@ func TestTailsAreSmallAndJoinUp(t *testing.T) {
 }
 
 func TestTheHistoryTellsWhoDidWhatInOrder(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
+	s, env := launched(t, gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", ""))
 	s.claim(grain.Apply, "app").apply("thing").succeed(nil)
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	equal(t, env.history(), []string{
 		"alice launching: from web.yaml",
 		"app queued: waits for an agent", "app running", "app awaiting_approval: its plan waits for approval",
@@ -220,8 +217,7 @@ func TestTheHistoryTellsWhoDidWhatInOrder(t *testing.T) {
 }
 
 func TestTheHistoryKeepsResultsThatTeardownOvertakes(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("good", ""), module("bad", "")))
+	s, env := launched(t, blueprintOf("", module("good", ""), module("bad", "")))
 	good, bad := s.claim(grain.Deploy, "good").apply("a"), s.claim(grain.Deploy, "bad").apply("b")
 	env.end(teardown.End{})
 	before := len(env.history())
@@ -250,4 +246,36 @@ func TestEachStepLastsUntilTheNext(t *testing.T) {
 		{Name: "plan", StartedAt: epoch.Add(time.Second), EndedAt: end},
 		{Name: "late", StartedAt: end, EndedAt: end},
 	})
+}
+
+func (e environment) overview(caller access.Caller) overview.Overview {
+	e.t.Helper()
+	return must(e.s.Overviews.Get(e.t.Context(), caller, e.id))(e.t)
+}
+
+func TestAllowedCommandsFollowRoleAndState(t *testing.T) {
+	s := newServer(t)
+	env := s.launch(single)
+	equal(t, env.overview(as("alice", access.Member)).May, overview.Allowed{Extend: true, Cancel: true, End: true, Reveal: true})
+	equal(t, env.overview(as("bob", access.Developer)).May, overview.Allowed{Reveal: true})
+	equal(t, env.overview(as("alice", access.Viewer)).May, overview.Allowed{})
+	s.claim(grain.Deploy, "app").fail("no")
+	equal(t, env.overview(as("bob", access.Admin)).May,
+		overview.Allowed{Extend: true, Retry: true, End: true, Abandon: true, DeclareAgentDead: true, Reveal: true, Update: true, FindDrift: true, PreviewTeardown: true})
+	env.is("failed: app=failed")
+	env.end(teardown.End{})
+	equal(t, env.overview(alice).May, overview.Allowed{Reveal: true})
+}
+
+func TestOverviewSaysWhatATeardownWouldLeave(t *testing.T) {
+	s := newServer(t)
+	env := s.launch(blueprintOf("outputs: {z: {value: 'http://a', kind: link}, a: {value: b, sensitive: true}}",
+		module("net", ""), module("db", "net", "mode: no-termination"), module("app", "db")))
+	equal(t, env.overview(alice).KeepReasons, nil)
+	s.deploy("net", "db", "app")
+	view := env.overview(alice)
+	contains(t, view.KeepReasons["db"], "no-termination")
+	delete(view.KeepReasons, "db")
+	equal(t, view.KeepReasons, map[string]string{"net": "db depends on it", "app": ""})
+	equal(t, view.OutputKinds, []overview.OutputKind{{Name: "z", Kind: "link"}, {Name: "a", Kind: "regular", Sensitive: true}})
 }

@@ -19,12 +19,10 @@ func (e environment) plan() gates.Plan {
 }
 
 func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated, func(l *envs.Launch) { l.NoExpiry = true })
+	s, env := launched(t, gated, func(l *envs.Launch) { l.NoExpiry = true })
 	failsWith(t, env.approve("app", ""), fault.ErrRefused, "not awaiting approval")
 	failsWith(t, errOf(s.Gates.Plan(t.Context(), alice, env.id, "app")), fault.ErrNotFound, "no plan yet")
-	planning := s.claim(grain.Deploy, "app")
-	planning.init()
+	planning := s.planning("app")
 	planning.save("p1")
 	refused(t, planning.begin("p1"), "nobody approved")
 	refused(t, errOf(planning.session().PlanBundle(t.Context(), planning.token)), "no plan is approved")
@@ -49,8 +47,7 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 	applying := s.claim(grain.Apply, "app")
 	equal(t, applying.PlanDigest, "p1")
 	equal(t, applying.Spec, planning.Spec)
-	bundle := must(applying.session().PlanBundle(t.Context(), applying.token))(t)
-	equal(t, string(bundle), "bundle of p1")
+	equal(t, string(must(applying.session().PlanBundle(t.Context(), applying.token))(t)), "bundle of p1")
 	applying.init()
 	refused(t, applying.begin("p2"), "nobody approved")
 	applying.apply("thing").succeed(nil)
@@ -59,8 +56,7 @@ func TestExactlyTheApprovedPlanIsAppliedAfterARestart(t *testing.T) {
 }
 
 func TestAStalePlanAsksAgainByDigest(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
+	s, env := launched(t, gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	check(t, env.approve("app", ""))
 	s.claim(grain.Apply, "app").finish(grain.Stale)
@@ -75,8 +71,7 @@ func TestAStalePlanAsksAgainByDigest(t *testing.T) {
 }
 
 func TestARejectionAppliesNothing(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
+	s, env := launched(t, gated)
 	s.claim(grain.Deploy, "app").stopAtGate("p1")
 	failsWith(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app", Digest: "p0"})), fault.ErrRefused)
 	check(t, errOf(s.Gates.Reject(t.Context(), alice, env.id, gates.Answer{Grain: "app"})))
@@ -93,36 +88,29 @@ func TestARejectionAppliesNothing(t *testing.T) {
 }
 
 func TestAPlanWithNoChangesDoesNotAsk(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
-	run := s.claim(grain.Deploy, "app")
-	run.init()
+	s, env := launched(t, gated)
+	run := s.planning("app")
 	check(t, run.session().BeginApply(t.Context(), run.token, grain.Intent{PlanDigest: "p1", NoChanges: true}))
 	run.succeed(nil)
 	env.is("active: app=deployed")
 }
 
 func TestAnApprovalIsGoodForOneApply(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
-	s.claim(grain.Deploy, "app").stopAtGate("p1")
-	check(t, env.approve("app", "p1"))
+	s, env := launched(t, gated)
+	env.passGate("app", "p1")
 
 	// This one never began, so the approval stands.
 	s.claim(grain.Apply, "app")
 	s.pass(lease)
 	s.claim(grain.Apply, "app").apply("half").finish(grain.Interrupted)
 
-	afresh := s.claim(grain.Deploy, "app")
-	afresh.init()
+	afresh := s.planning("app")
 	refused(t, afresh.begin("p1"), "nobody approved")
 }
 
 func TestCancelWithdrawsAnApproval(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
-	s.claim(grain.Deploy, "app").stopAtGate("p1")
-	check(t, env.approve("app", "p1"))
+	s, env := launched(t, gated)
+	env.passGate("app", "p1")
 	env.cancel()
 	env.retry(envs.Retry{})
 	equal(t, s.claim(grain.Deploy, "app").PlanDigest, "")
@@ -130,8 +118,7 @@ func TestCancelWithdrawsAnApproval(t *testing.T) {
 
 // An agent would repeat any other error until the run timed out.
 func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
+	s, env := launched(t, gated)
 	planning := s.claim(grain.Deploy, "app")
 	check(t, planning.session().SavePlan(t.Context(), planning.token, grain.Plan{Digest: "p1"}))
 	planning.finish(grain.Planned)
@@ -141,8 +128,7 @@ func TestAPlanWithoutItsBundleIsRefusedForGood(t *testing.T) {
 }
 
 func TestARunReplacesItsPlanOnlyToTryItsApplyAgain(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app")
 	save := func(digest string) string {
 		check(t, run.session().SavePlan(t.Context(), run.token, grain.Plan{Digest: digest, JSON: []byte("{}")}))
@@ -172,13 +158,11 @@ func TestInboxSaysWhoMayAnswer(t *testing.T) {
 	}
 	failsWith(t, errOf(s.Gates.Inbox(t.Context(), access.Caller{Name: "eve", Space: "default"})), fault.ErrForbidden)
 	env.cancel()
-	inbox := must(s.Gates.Inbox(t.Context(), alice))(t)
-	equal(t, inbox.Questions, nil)
+	equal(t, must(s.Gates.Inbox(t.Context(), alice))(t).Questions, nil)
 }
 
 func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("inputs: {key: {default: hunter22, sensitive: true}}",
+	s, env := launched(t, blueprintOf("inputs: {key: {default: hunter22, sensitive: true}}",
 		with(module("app", "", "inputs: {key: << .inputs.key >>, size: 3}", "auto-approve: false"),
 			"approvals: [{name: cost, message: 'For << .environmentName >>?'}, {name: safety}]")), named("demo"))
 	env.is("awaiting_approval: app=awaiting_approval")
@@ -198,15 +182,13 @@ func TestApprovalsComeOneByOneBeforeAGrainStarts(t *testing.T) {
 	check(t, env.approve("app", ""))
 
 	// Its start was approved, which says nothing of its plan.
-	run := s.claim(grain.Deploy, "app")
-	run.init()
+	run := s.planning("app")
 	refused(t, run.begin("p"), "nobody approved")
 	equal(t, env.count("alice app approved: its start: For demo?"), 1)
 }
 
 func TestExpiryOverridesAnApprovalOfANestedBlueprint(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"inner.yaml": single})
+	s := serverWithFiles(t, map[string]string{"inner.yaml": single})
 	env := s.launch(blueprintOf("", nest("site", "", "inner", "auto-approve: false")))
 	env.is("awaiting_approval: site=awaiting_approval site/app=pending")
 	s.pass(3 * time.Hour)
@@ -218,8 +200,7 @@ var script = blueprintOf("outputs: {id: {value: << .grains.job.activities.deploy
 	declare("job", "shell", "", "activities: {deploy: {commands: [{name: make, command: id=1, outputs: [id]}]}}"))
 
 func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(script)
+	s, env := launched(t, script)
 	s.claim(grain.Deploy, "job").finish(grain.Interrupted)
 	run := s.claim(grain.Deploy, "job")
 	check(t, run.begin(""))
@@ -243,8 +224,7 @@ func TestAShellGrainIsNeverRunAgainUnasked(t *testing.T) {
 }
 
 func TestLabelsInstructionsAndTheBlockedLabel(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"help.md": "\ufeff# Hello"})
+	s := serverWithFiles(t, map[string]string{"help.md": "\ufeff# Hello"})
 	s.refuses(blueprintOf("metadata: {blueprint-labels: [{key: blocked}]}", module("app", "")), fault.ErrRefused, "blocked")
 	for instructions, want := range map[string]string{
 		"{text: 'Open << .grains.app.outputs.host >>'}": "Open app.test",

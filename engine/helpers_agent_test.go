@@ -66,6 +66,14 @@ func (s *server) claimAs(requestID string) job {
 	return job{Run: held.Run, s: s, t: s.t, token: held.Token}
 }
 
+// planning claims the deploy of a grain, and its state.
+func (s *server) planning(name string) job {
+	s.t.Helper()
+	j := s.claim(grain.Deploy, name)
+	j.init()
+	return j
+}
+
 // deploy and destroy carry out the runs of these grains, in this order.
 func (s *server) deploy(names ...string) {
 	s.t.Helper()
@@ -85,8 +93,7 @@ func (j job) session() *dispatch.Session { return j.s.Dispatch.LocalSession() }
 
 func (j job) renew() (cancel bool) {
 	j.t.Helper()
-	orders := must(j.session().Renew(j.t.Context(), j.token))(j.t)
-	return orders.Cancel
+	return must(j.session().Renew(j.t.Context(), j.token))(j.t).Cancel
 }
 
 func (j job) claimState(backend grain.Backend, lineage string, serial int64, resources int) error {
@@ -96,6 +103,13 @@ func (j job) claimState(backend grain.Backend, lineage string, serial int64, res
 
 func (j job) begin(digest string) error {
 	return j.session().BeginApply(j.t.Context(), j.token, grain.Intent{PlanDigest: digest, Tools: tools})
+}
+
+// beginInBucket claims the bucket's state, and begins to apply.
+func (j job) beginInBucket(lineage string, serial int64, resources int) {
+	j.t.Helper()
+	check(j.t, j.claimState(bucket, lineage, serial, resources))
+	check(j.t, j.begin("p"))
 }
 
 func (j job) put(state string) error {
@@ -109,12 +123,9 @@ func (j job) report(result grain.Result) error {
 // init claims the managed state that the server has.
 func (j job) init() grain.State {
 	j.t.Helper()
-	data, err := j.session().State(j.t.Context(), j.token)
-	check(j.t, err)
 	var state grain.State
-	if data != nil {
-		state, err = grain.ReadState(data)
-		check(j.t, err)
+	if data := must(j.session().State(j.t.Context(), j.token))(j.t); data != nil {
+		state = must(grain.ReadState(data))(j.t)
 	}
 	check(j.t, j.claimState(managed, state.Lineage, state.Serial, len(state.Resources)))
 	return state

@@ -1,10 +1,10 @@
 package engine_test
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"sync"
+	"testing"
 	"time"
 
 	"github.com/torq-env/torq/engine/access"
@@ -40,6 +40,15 @@ func (s *server) connect(name string, repo *gittest.Repo) catalog.Repository {
 	return must(s.Catalog.AddRepository(s.t.Context(), alice, catalog.Connection{Name: name, URL: "file://" + repo.Dir}))(s.t)
 }
 
+// newInfra is newRepo, connected under the name infra.
+func (s *server) newInfra(version string, files map[string]string) (repo *gittest.Repo, commit string) {
+	repo, commit = s.newRepo(version, files)
+	s.connect("infra", repo)
+	return repo, commit
+}
+
+func (s *server) sync() error { return errOf(s.Catalog.SyncRepository(s.t.Context(), alice, "infra")) }
+
 func (s *server) catalog() []catalog.Blueprint {
 	s.t.Helper()
 	return s.catalogAs(as("dev", access.Developer), 2)
@@ -52,25 +61,23 @@ func (s *server) catalogAs(caller access.Caller, pageSize int) []catalog.Bluepri
 	})
 }
 
+func (j job) source() io.Reader {
+	return must(j.session().Snapshot(j.t.Context(), j.token, j.Spec.Source.Snapshot))(j.t)
+}
+
 // version reads the module that the run is given.
 func (j job) version() string {
 	j.s.t.Helper()
-	open := func() io.Reader {
-		archive := must(j.session().Snapshot(j.s.t.Context(), j.token, j.Spec.Source.Snapshot))(j.s.t)
-		return archive
-	}
-	index := must(source.Scan(open(), j.Spec.Source.Snapshot))(j.s.t)
-	texts := must(index.ReadFiles(open(), []string{"module/main.tf"}, grain.MaxFileSize))(j.s.t)
+	index := must(source.Scan(j.source(), j.Spec.Source.Snapshot))(j.s.t)
+	texts := must(index.ReadFiles(j.source(), []string{"module/main.tf"}, grain.MaxFileSize))(j.s.t)
 	return string(texts["module/main.tf"])
 }
 
 // inBackground runs the engine's background work until the test has what it waits for.
 func (s *server) inBackground(until func() bool) {
 	s.t.Helper()
+	defer s.startRunning()()
 	ctx, stop := context.WithTimeout(s.t.Context(), 2*time.Minute)
-	var running sync.WaitGroup
-	running.Go(func() { s.Run(ctx) })
-	defer running.Wait()
 	defer stop()
 	for poll := time.Tick(10 * time.Millisecond); !until(); <-poll {
 		check(s.t, ctx.Err())
@@ -81,9 +88,15 @@ func (s *server) inBackground(until func() bool) {
 func (s *server) repository(files map[string]string) (digest string) {
 	s.t.Helper()
 	files["module/main.tf"], files["unit/terragrunt.hcl"] = "", ""
-	digest, archive := packFiles(s.t, files)
-	check(s.t, s.Sources.AddSnapshot(s.t.Context(), alice, digest, bytes.NewReader(archive)))
-	return digest
+	return s.uploadAs(alice, files)
+}
+
+// serverWithFiles is parallelServer, whose launches come from a repository of these files.
+func serverWithFiles(t *testing.T, files map[string]string) *server {
+	t.Helper()
+	s := parallelServer(t)
+	s.snapshot = s.repository(files)
+	return s
 }
 
 // with adds keys beside a declared grain's kind.
@@ -103,7 +116,13 @@ func (j job) input(name string) string { return string(j.Spec.Inputs[name].JSON)
 // refuses checks that a launch fails, and leaves nothing behind.
 func (s *server) refuses(blueprint string, kind error, parts ...string) {
 	s.t.Helper()
-	failsWith(s.t, errOf(s.Envs.Launch(s.t.Context(), alice, s.request(blueprint))), kind, parts...)
-	page := must(s.Envs.List(s.t.Context(), alice, envs.Filter{WithEnded: true}, "", 1))(s.t)
-	equal(s.t, len(page.Items), 0)
+	failsWith(s.t, s.tryLaunch(alice, s.request(blueprint)), kind, parts...)
+	equal(s.t, len(must(s.Envs.List(s.t.Context(), alice, envs.Filter{WithEnded: true}, "", 1))(s.t).Items), 0)
+}
+
+func (s *server) startRunning() (stop func()) {
+	ctx, cancel := context.WithCancel(s.t.Context())
+	var running sync.WaitGroup
+	running.Go(func() { s.Run(ctx) })
+	return func() { cancel(); running.Wait() }
 }

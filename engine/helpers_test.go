@@ -22,6 +22,7 @@ import (
 	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/engine/paging"
 	"github.com/torq-env/torq/engine/teardown"
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
@@ -79,11 +80,8 @@ func newServerOn(t *testing.T, database string, adjust ...func(*engine.Config)) 
 
 func (s *server) open() {
 	s.t.Helper()
-	var err error
-	s.records, err = store.Open(s.t.Context(), s.database, bytes.Repeat([]byte{7}, store.KeySize))
-	check(s.t, err)
-	s.Engine, err = engine.New(s.t.Context(), s.records, s.config)
-	check(s.t, err)
+	s.records = must(store.Open(s.t.Context(), s.database, bytes.Repeat([]byte{7}, store.KeySize)))(s.t)
+	s.Engine = must(engine.New(s.t.Context(), s.records, s.config))(s.t)
 }
 
 // restart keeps nothing but the database.
@@ -106,17 +104,7 @@ func (s *server) pass(by time.Duration) {
 	check(s.t, s.Sweep(s.t.Context()))
 }
 
-// pack makes a snapshot of empty files.
-func pack(t *testing.T, names ...string) (digest string, archive []byte) {
-	t.Helper()
-	files := map[string]string{}
-	for _, name := range names {
-		files[name] = ""
-	}
-	return packFiles(t, files)
-}
-
-func packFiles(t *testing.T, files map[string]string) (string, []byte) {
+func pack(t *testing.T, files map[string]string) (string, []byte) {
 	t.Helper()
 	dir := t.TempDir()
 	for name, content := range files {
@@ -124,15 +112,24 @@ func packFiles(t *testing.T, files map[string]string) (string, []byte) {
 		check(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o600))
 	}
 	var packed bytes.Buffer
-	digest := must(source.Pack(t.Context(), dir, &packed))(t)
-	return digest, packed.Bytes()
+	return must(source.Pack(t.Context(), dir, &packed))(t), packed.Bytes()
 }
 
-func (s *server) upload(files ...string) (digest string) {
+func (s *server) uploadAs(caller access.Caller, files map[string]string) (digest string) {
 	s.t.Helper()
-	digest, archive := pack(s.t, files...)
-	check(s.t, s.Sources.AddSnapshot(s.t.Context(), alice, digest, bytes.NewReader(archive)))
+	digest, archive := pack(s.t, files)
+	check(s.t, s.Sources.AddSnapshot(s.t.Context(), caller, digest, bytes.NewReader(archive)))
 	return digest
+}
+
+// upload makes a snapshot of empty files.
+func (s *server) upload(names ...string) (digest string) {
+	s.t.Helper()
+	files := map[string]string{}
+	for _, name := range names {
+		files[name] = ""
+	}
+	return s.uploadAs(alice, files)
 }
 
 // blueprintOf puts grains under the top-level keys in head.
@@ -169,8 +166,7 @@ type environment struct {
 
 func (s *server) start(caller access.Caller, launch envs.Launch) environment {
 	s.t.Helper()
-	view := must(s.Envs.Launch(s.t.Context(), caller, launch))(s.t)
-	return environment{s: s, t: s.t, id: view.ID}
+	return environment{s: s, t: s.t, id: must(s.Envs.Launch(s.t.Context(), caller, launch))(s.t).ID}
 }
 
 func (s *server) launch(blueprint string, adjust ...func(*envs.Launch)) environment {
@@ -180,6 +176,25 @@ func (s *server) launch(blueprint string, adjust ...func(*envs.Launch)) environm
 		change(&launch)
 	}
 	return s.start(alice, launch)
+}
+
+// launched is parallelServer with one environment.
+func launched(t *testing.T, blueprint string, adjust ...func(*envs.Launch)) (*server, environment) {
+	t.Helper()
+	s := parallelServer(t)
+	return s, s.launch(blueprint, adjust...)
+}
+
+// deployed is launched, with these grains deployed.
+func deployed(t *testing.T, blueprint string, names ...string) (*server, environment) {
+	t.Helper()
+	s, env := launched(t, blueprint)
+	s.deploy(names...)
+	return s, env
+}
+
+func (s *server) tryLaunch(caller access.Caller, launch envs.Launch) error {
+	return errOf(s.Envs.Launch(s.t.Context(), caller, launch))
 }
 
 func named(name string) func(*envs.Launch) { return func(l *envs.Launch) { l.Name = name } }
@@ -222,6 +237,13 @@ func (e environment) end(how teardown.End) {
 	check(e.t, errOf(e.s.Teardown.End(e.t.Context(), alice, e.id, how)))
 }
 
+// tearDown ends the environment, and destroys these grains in this order.
+func (e environment) tearDown(names ...string) {
+	e.t.Helper()
+	e.end(teardown.End{})
+	e.s.destroy(names...)
+}
+
 func (e environment) cancel() {
 	e.t.Helper()
 	check(e.t, errOf(e.s.Envs.Cancel(e.t.Context(), alice, e.id)))
@@ -229,7 +251,18 @@ func (e environment) cancel() {
 
 func (e environment) retry(what envs.Retry) {
 	e.t.Helper()
-	check(e.t, errOf(e.s.Envs.Retry(e.t.Context(), alice, e.id, what)))
+	check(e.t, e.tryRetry(what))
+}
+
+func (e environment) tryRetry(what envs.Retry) error {
+	return errOf(e.s.Envs.Retry(e.t.Context(), alice, e.id, what))
+}
+
+// passGate plans a grain, and approves that plan.
+func (e environment) passGate(name, digest string) {
+	e.t.Helper()
+	e.s.claim(grain.Deploy, name).stopAtGate(digest)
+	check(e.t, e.approve(name, digest))
 }
 
 func (e environment) approve(name, digest string) error {

@@ -38,7 +38,7 @@ func (e environment) rollback(to int) error {
 func (s *server) make(name, id string) job {
 	s.t.Helper()
 	run := s.claim(grain.Deploy, name)
-	run.apply("thing." + name).succeed(map[string]grain.Output{"id": output(`"` + id + `"`), "other": output(`"same"`)})
+	run.apply("thing." + name).succeed(outputs{"id": output(`"` + id + `"`), "other": output(`"same"`)})
 	return run
 }
 

@@ -31,8 +31,7 @@ func TestADryRunPlansWhatWouldRunAndChangesNothing(t *testing.T) {
 	after := env.view()
 	after.Sequence = before.Sequence
 	equal(t, after, before)
-	env.end(teardown.End{})
-	s.destroy("app", "side", "db", "net")
+	env.tearDown("app", "side", "db", "net")
 	equal(t, env.view().Status, "ended")
 }
 
@@ -86,9 +85,7 @@ func TestScheduledDriftGivesWayToEverythingElse(t *testing.T) {
 }
 
 func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("db", "", "mode: no-termination"), module("app", "")))
-	s.deploy("db", "app")
+	s, env := deployed(t, blueprintOf("", module("db", "", "mode: no-termination"), module("app", "")), "db", "app")
 	preview := must(s.Inspections.PreviewTeardown(t.Context(), alice, env.id, ""))(t)
 	s.look(grain.PreviewDestroy, "app", "thing.app")
 	equal(t, env.verdicts(preview.Number), "db=same app=differs")
@@ -105,9 +102,7 @@ func TestATeardownIsPlannedWithoutBeginning(t *testing.T) {
 }
 
 func TestAnInspectionClaimsAndStoresNoState(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	s.deploy("app")
+	s, env := deployed(t, single, "app")
 	before := env.state("app")
 	named := module("db", "", "provisioner-id: shared")
 	check(t, errOf(s.Inspections.DryRun(t.Context(), alice, env.id, s.edit(blueprintOf("", module("app", "", "inputs: {n: 2}"), named)))))
@@ -137,9 +132,7 @@ func TestADryRunDoubtsWhatComesAfterAGrainThatItCannotPlan(t *testing.T) {
 }
 
 func TestAnActiveEnvironmentSaysWhatWasNotChecked(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("app", "")))
-	s.deploy("app")
+	s, env := deployed(t, blueprintOf("", module("app", "")), "app")
 	check(t, errOf(s.Inspections.FindDrift(t.Context(), alice, env.id, nil)))
 	s.claim(grain.Drift, "app").fail("no credentials")
 	equal(t, env.view().Reason, "the last drift check could not check app")

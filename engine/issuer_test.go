@@ -68,12 +68,9 @@ func TestOnlyTheCatalogsBlueprintHasItsSubject(t *testing.T) {
 	s := parallelServer(t)
 	s.setCredential("sandbox", "aws", role)
 	blueprint := with(blueprintOf("", module("app", "", "authentication: [sandbox]")), "timeout: 9h")
-	repo, commit := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint, "blueprints/a:b.yaml": blueprint})
-	s.connect("infra", repo)
-	published, err := s.Issuer.Keys(t.Context())
+	_, commit := s.newInfra("v1", map[string]string{"blueprints/web.yaml": blueprint, "blueprints/a:b.yaml": blueprint})
 	var keys jose.JSONWebKeySet
-	check(t, err)
-	check(t, json.Unmarshal(published, &keys))
+	check(t, json.Unmarshal(must(s.Issuer.Keys(t.Context()))(t), &keys))
 	equal(t, keys.Keys[0].IsPublic(), true)
 	s.restart(0)
 

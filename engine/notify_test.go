@@ -2,7 +2,6 @@ package engine_test
 
 import (
 	"bytes"
-	"context"
 	"crypto/hmac"
 	"crypto/sha256"
 	"encoding/base64"
@@ -11,7 +10,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -57,13 +55,6 @@ func (s *server) announced() []string {
 	return lines
 }
 
-func (s *server) startDelivering() (stop func()) {
-	ctx, cancel := context.WithCancel(s.t.Context())
-	var running sync.WaitGroup
-	running.Go(func() { s.Run(ctx) })
-	return func() { cancel(); running.Wait() }
-}
-
 func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 	s := parallelServer(t)
 	s.addWebhook(notify.WebhookRequest{Name: "all", URL: neverCalled})
@@ -76,12 +67,10 @@ func TestEachTurnOfALifeIsAnnouncedOnce(t *testing.T) {
 	check(t, env.approve("b", "b1"))
 	s.claim(grain.Apply, "b").fail("no quota")
 	env.retry(envs.Retry{})
-	s.claim(grain.Deploy, "b").stopAtGate("b1")
-	check(t, env.approve("b", "b1"))
+	env.passGate("b", "b1")
 	s.claim(grain.Apply, "b").apply("thing").succeed(nil)
 	check(t, env.extend("1m"))
-	env.end(teardown.End{})
-	s.destroy("a")
+	env.tearDown("a")
 	s.claim(grain.Destroy, "b").fail("in use")
 	env.retry(envs.Retry{})
 	s.destroy("b")
@@ -153,11 +142,10 @@ func TestDeliveryIsSignedAndOutlivesAFailureAndARestart(t *testing.T) {
 	s.deploy("app")
 
 	s.restart(time.Minute)
-	defer s.startDelivering()()
+	defer s.startRunning()()
 	statuses <- http.StatusServiceUnavailable
 	first, second := <-tries, <-tries
-	hooks := must(s.Notify.Webhooks(t.Context(), alice))(t)
-	equal(t, hooks[0].LastError, "it answered 503 Service Unavailable")
+	equal(t, must(s.Notify.Webhooks(t.Context(), alice))(t)[0].LastError, "it answered 503 Service Unavailable")
 	equal(t, s.sample("torq_delivery_failures_total"), 1)
 	statuses <- http.StatusNoContent
 	equal(t, string(second.body), string(first.body))
@@ -188,11 +176,11 @@ func TestDeliveryThatAStopCutsOffIsSentAgain(t *testing.T) {
 	s := newServer(t)
 	s.addWebhook(notify.WebhookRequest{Name: "ci", URL: receiver.URL})
 	s.launch(single).end(teardown.End{})
-	stop := s.startDelivering()
+	stop := s.startRunning()
 	first := <-ids
 	stop()
 	s.restart(0)
-	defer s.startDelivering()()
+	defer s.startRunning()()
 	equal(t, <-ids, first)
 }
 

@@ -15,8 +15,7 @@ import (
 type outputs = map[string]grain.Output
 
 func TestASkippedGrainBlocksNothingAndKeepsTheOrder(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("outputs: {cache: {value: << .grains.cache.outputs.host >>}}",
+	s, env := launched(t, blueprintOf("outputs: {cache: {value: << .grains.cache.outputs.host >>}}",
 		module("net", ""),
 		with(module("cache", "net"), "when: ' false '"),
 		module("app", "", "inputs: {cached: << .grains.cache.is_active >>}")))
@@ -36,8 +35,7 @@ func TestASkippedGrainBlocksNothingAndKeepsTheOrder(t *testing.T) {
 }
 
 func TestAMatrixRunsInTurnsAndReadsAsAMap(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("inputs: {zones: {}}",
+	s, env := launched(t, blueprintOf("inputs: {zones: {}}",
 		with(module("web", "", "inputs: {zone: << .matrix.zone >>}"),
 			"matrix: {zone: << .inputs.zones >>}", "max-parallel: 2", `when: << ne .matrix.zone "off" >>`),
 		module("lb", "", "inputs: {all: << .grains.web.outputs >>, hosts: << .grains.web.outputs.host >>, one: << .grains.web.outputs.b.host >>}"),
@@ -56,8 +54,7 @@ func TestAMatrixRunsInTurnsAndReadsAsAMap(t *testing.T) {
 	equal(t, lb.input("one"), `"b.test"`)
 	lb.apply("thing").succeed(nil)
 
-	env.end(teardown.End{})
-	s.destroy("lb")
+	env.tearDown("lb")
 	env.is("ending: web[a]=destroying web[off]=skipped web[b]=destroying web[7]=deployed lb=destroyed")
 	s.destroy("web[a]", "web[b]", "web[7]")
 	equal(t, env.view().Status, "ended")
@@ -69,8 +66,7 @@ var overZones = blueprintOf("",
 	module("lb", "", "inputs: {all: << .grains.web.outputs >>, any: << .grains.web.is_active >>}"))
 
 func TestAMatrixOverAnOutputExpandsWhenThatIsKnown(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(overZones)
+	s, env := launched(t, overZones)
 	s.claim(grain.Deploy, "net").fail("no")
 	env.is("failed: net=failed web=pending lb=pending")
 	env.retry(envs.Retry{})
@@ -86,8 +82,7 @@ func TestAMatrixOverAnOutputExpandsWhenThatIsKnown(t *testing.T) {
 }
 
 func TestOnlyAnEmptyListIsAnEmptyMatrix(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(overZones)
+	s, env := launched(t, overZones)
 	s.claim(grain.Deploy, "net").apply("thing").succeed(outputs{"zones": output(`[]`)})
 	env.is("launching: net=deployed web=skipped lb=queued")
 	lb := s.claim(grain.Deploy, "lb")
@@ -172,7 +167,7 @@ func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
 	equal(t, db.Spec.Inputs["vpc"].Sensitive, true)
 	equal(t, db.Spec.Inputs["vpc"].Text()+" "+db.input("size"), `123456789012345678 "small"`)
 	equal(t, db.Spec.EnvVars["OWN"].Text()+" "+db.Spec.EnvVars["HANDED"].Text(), "inner down")
-	contains(t, fmt.Sprintf("%s", db.Secrets), "nested-secret")
+	contains(t, db.secrets(), "nested-secret")
 	db.apply("thing").succeed(outputs{"host": output(`"db.test"`)})
 	app := s.claim(grain.Deploy, "app")
 	equal(t, app.input("db"), `"db.test"`)
@@ -190,8 +185,7 @@ func TestANestedBlueprintIsPartOfOneGraph(t *testing.T) {
 }
 
 func TestANestedBlueprintUnderAMatrixOverAnOutput(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"infra.yaml": infra})
+	s := serverWithFiles(t, map[string]string{"infra.yaml": infra})
 	env := s.launch(blueprintOf("outputs: {hosts: {value: << .grains.site.outputs.host >>}}",
 		module("net", ""),
 		with(nest("site", "", "infra.yaml", "inputs: {vpc: v, size: << .matrix.size >>}", "mode: no-termination"),
@@ -207,8 +201,7 @@ func TestANestedBlueprintUnderAMatrixOverAnOutput(t *testing.T) {
 }
 
 func TestANestedBlueprintsOwnFailureIsShown(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"infra.yaml": infra})
+	s := serverWithFiles(t, map[string]string{"infra.yaml": infra})
 	env := s.launch(blueprintOf("", module("net", ""), nest("infra", "", "infra.yaml", "inputs: {vpc: v, size: << .grains.net.outputs.size >>}")))
 	s.claim(grain.Deploy, "net").apply("thing").succeed(outputs{"size": secretOutput(`"` + strings.Repeat("huge", 40) + `"`)})
 	env.is("failed: net=deployed infra=failed infra/disk=pending infra/db=pending")
@@ -260,8 +253,7 @@ func TestAnUpstreamUnitIsFoundThroughGroupsAndSkippedGrains(t *testing.T) {
 }
 
 func TestANestedOutputOfASkippedGrainIsNullAndASlipInOneCreatesNothing(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{
+	s := serverWithFiles(t, map[string]string{
 		"inner.yaml": blueprintOf("outputs: {cache: {value: << .grains.cache.outputs.host >>}}", module("db", ""), with(module("cache", ""), "when: false")),
 	})
 	forwarding := func(name string) string {

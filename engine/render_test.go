@@ -47,8 +47,7 @@ func TestOutputsReachDependentsUnchanged(t *testing.T) {
 }
 
 func TestTheFirstRenderingWins(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("net", ""), module("app", "net", "inputs: [{salt: '<< randAlphaNum 20 >>'}]")))
+	s, env := launched(t, blueprintOf("", module("net", ""), module("app", "net", "inputs: [{salt: '<< randAlphaNum 20 >>'}]")))
 	net := s.claim(grain.Deploy, "net").apply()
 
 	// Any event renders what is ready, so these race the result's own rendering.
@@ -78,8 +77,7 @@ func TestTheFirstRenderingWins(t *testing.T) {
 }
 
 func TestTheSweepFinishesARenderingThatACrashLeft(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(chain)
+	s, env := launched(t, chain)
 	s.claim(grain.Deploy, "net").apply()
 	// The result's transaction, without the one that follows it.
 	check(t, s.records.Write(t.Context(), func(tx *store.Tx) error {
@@ -94,8 +92,7 @@ func TestTheSweepFinishesARenderingThatACrashLeft(t *testing.T) {
 }
 
 func TestARenderingErrorFailsOnlyItsGrain(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("net", ""),
+	s, env := launched(t, blueprintOf("", module("net", ""),
 		module("typo", "", "inputs: [{id: '<< .grains.net.outputs.vcp >>'}]"),
 		module("fine", "", "inputs: [{id: '<< .grains.net.outputs.vpc >>'}]")))
 	s.claim(grain.Deploy, "net").apply("vpc").succeed(map[string]grain.Output{"vpc": output(`"v-1"`)})
@@ -105,19 +102,15 @@ func TestARenderingErrorFailsOnlyItsGrain(t *testing.T) {
 
 	env.retry(envs.Retry{})
 	env.is("failed: net=deployed typo=failed fine=deployed")
-	env.end(teardown.End{})
-	s.destroy("fine", "net")
+	env.tearDown("fine", "net")
 	env.is("ended: net=destroyed typo=skipped fine=destroyed")
 }
 
 func TestABadBlueprintOutputFailsTheEnvironmentAndKeepsItsGrains(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("outputs: {url: {value: '<< .grains.app.outputs.host >>'}}", module("app", "")))
-	s.deploy("app")
+	_, env := deployed(t, blueprintOf("outputs: {url: {value: '<< .grains.app.outputs.host >>'}}", module("app", "")), "app")
 	env.is("failed: app=deployed")
 	contains(t, env.view().Reason, "host")
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	env.is("ended: app=destroyed")
 }
 
@@ -138,8 +131,7 @@ func TestAUnitIsToldOfTheUnitsThatItDependsOn(t *testing.T) {
 	equal(t, app.Upstream, want)
 	app.apply().succeed(nil)
 
-	env.end(teardown.End{})
-	s.destroy("unrelated")
+	env.tearDown("unrelated")
 	equal(t, s.claim(grain.Destroy, "app").Upstream, want)
 }
 
@@ -161,8 +153,7 @@ func (e environment) showsNoSecret() {
 }
 
 func TestSecretsShowOnlyWhenRevealed(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf(`inputs: {password: {sensitive: true}, dsn: {}}
+	s, env := launched(t, blueprintOf(`inputs: {password: {sensitive: true}, dsn: {}}
 outputs:
   direct: {value: '<< .inputs.password >>'}
   loud: {value: '<< .grains.app.outputs.token | upper >>'}
@@ -199,7 +190,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 	} {
 		launch := s.request(blueprintOf("inputs: {password: {sensitive: true}}", declare("app", "terraform", "", spec...)))
 		withInput("password", `"`+marker+`"`)(&launch)
-		err := errOf(s.Envs.Launch(t.Context(), alice, launch))
+		err := s.tryLaunch(alice, launch)
 		failsWith(t, err, fault.ErrInvalid)
 		if strings.Contains(err.Error(), marker) {
 			t.Errorf("a secret shows in %q", err)
@@ -215,8 +206,7 @@ func TestErrorsHoldNoSecret(t *testing.T) {
 }
 
 func TestASecretOutputIsMaskedInAResourcesAddress(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("vault", ""), module("app", "vault")))
+	s, env := launched(t, blueprintOf("", module("vault", ""), module("app", "vault")))
 	vault := s.claim(grain.Deploy, "vault").apply()
 	withOutput := `{"outputs":{"key":{"value":"` + marker + `","type":"string","sensitive":true}},`
 	check(t, vault.put(withOutput+stateOf(vault.Instance, 2, "own/"+marker)[1:]))

@@ -6,7 +6,6 @@ import (
 
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
-	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/grain"
 )
@@ -49,13 +48,12 @@ func TestAGateAsksOnceForEachWaveOfUnits(t *testing.T) {
 	failsWith(t, env.approve("all", "d"), fault.ErrRefused, "read them again")
 	check(t, env.approve("all", plan.Digest))
 	for _, name := range []string{"all/db", "all/cache"} {
-		s.claim(grain.Apply, name).apply("thing.a").succeed(map[string]grain.Output{"id": output("7"), "key": secretOutput(`"open-sesame"`)})
+		s.claim(grain.Apply, name).apply("thing.a").succeed(outputs{"id": output("7"), "key": secretOutput(`"open-sesame"`)})
 	}
 	equal(t, texts(env.view().Outputs)["db"]+texts(env.grain("all").Outputs)["db"], `7{"id":7,"key":"***"}`)
 	equal(t, env.count("all awaiting_approval"), 2)
 
-	env.end(teardown.End{})
-	s.destroy("all/db", "all/cache", "all/net")
+	env.tearDown("all/db", "all/cache", "all/net")
 	env.is("ended: all=destroyed all/net=destroyed all/db=destroyed all/cache=destroyed")
 }
 
@@ -93,8 +91,7 @@ func TestAnIgnoredSearchForUnitsDestroysNone(t *testing.T) {
 	s.claim(grain.Discover, "all").fail("bad syntax")
 	s.idle()
 	equal(t, env.view().Status, "active")
-	env.end(teardown.End{})
-	s.destroy("all/net")
+	env.tearDown("all/net")
 }
 
 func TestUnitsThatComeBackNeedTheirStartApproved(t *testing.T) {

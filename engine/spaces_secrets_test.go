@@ -38,8 +38,7 @@ func TestASpacesParameterBeatsTheAccounts(t *testing.T) {
 	s := parallelServer(t)
 	account := alice.In(access.AllSpaces)
 	listed := func(caller access.Caller) (all []string) {
-		parameters := must(s.Spaces.Parameters(t.Context(), caller))(t)
-		for _, p := range parameters {
+		for _, p := range must(s.Spaces.Parameters(t.Context(), caller))(t) {
 			all = append(all, p.Scope+" "+p.Name+"="+p.Value)
 		}
 		return all
@@ -97,7 +96,7 @@ func TestEachRunReadsParametersAfresh(t *testing.T) {
 		"  - << .params.name >>: << randAlphaNum 20 >>",
 		"  - NESTED: {list: [1, << .params.token >>], none: []}",
 	)))
-	s.claim(grain.Deploy, "db").apply("thing").succeed(map[string]grain.Output{"host": output(`"db.test"`)})
+	s.claim(grain.Deploy, "db").apply("thing").succeed(outputs{"host": output(`"db.test"`)})
 	first := s.claim(grain.Deploy, "app")
 	first.apply("thing").succeed(nil)
 	equal(t, first.variables()["TOKEN"], "token-1@db.test")
@@ -127,8 +126,7 @@ func TestEachRunReadsParametersAfresh(t *testing.T) {
 }
 
 func TestInheritedVariablesAreReadAfreshInLiquidToo(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"inner.yaml": blueprintOf("", module("app", "", "env-vars: [OWN: mine]"))})
+	s := serverWithFiles(t, map[string]string{"inner.yaml": blueprintOf("", module("app", "", "env-vars: [OWN: mine]"))})
 	s.setParam("token", "one", false)
 	env := s.launch(blueprintOf("", nest("outer", "", "inner", `env-vars: [TOKEN: '{{ .params.token | upcase }}', OWN: '{{ .params.token }}']`)))
 	s.deploy("outer/app")
@@ -187,8 +185,7 @@ func TestAnInputOffersAParametersValues(t *testing.T) {
 	s := parallelServer(t)
 	s.setParam("regions", "north, south", false)
 	blueprint := blueprintOf("inputs: {region: {type: parameter, parameter-name: regions}}", module("app", "", "inputs: [at: << .inputs.region >>]"))
-	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprint})
-	s.connect("infra", repo)
+	s.newInfra("v1", map[string]string{"blueprints/web.yaml": blueprint})
 	equal(t, s.catalog()[0].Inputs[0].AllowedValues, []string{"north", "south"})
 	s.refuses(blueprint, fault.ErrInvalid, "allowed values: north, south")
 	s.launch(blueprint, withInput("region", `"south"`))
@@ -196,7 +193,7 @@ func TestAnInputOffersAParametersValues(t *testing.T) {
 
 	s.setParam("regions", "north, south", true)
 	equal(t, s.catalog()[0].Inputs[0].AllowedValues, nil)
-	err := errOf(s.Envs.Launch(t.Context(), alice, s.request(blueprint)))
+	err := s.tryLaunch(alice, s.request(blueprint))
 	failsWith(t, err, fault.ErrInvalid, "is sensitive")
 	equal(t, strings.Contains(err.Error(), "north"), false)
 }
@@ -302,9 +299,9 @@ func TestARunIsGivenItsOwnCredentialsAfresh(t *testing.T) {
 }
 
 func TestANestedBlueprintInheritsAndPicksCredentials(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"inner.yaml": blueprintOf("inputs: {cloud: {type: credentials, allowed-credential-providers: [AWS]}}",
-		module("app", "", "authentication: [<< .inputs.cloud >>]"))})
+	inner := blueprintOf("inputs: {cloud: {type: credentials, allowed-credential-providers: [AWS]}}",
+		module("app", "", "authentication: [<< .inputs.cloud >>]"))
+	s := serverWithFiles(t, map[string]string{"inner.yaml": inner})
 	picking := func(name string) string {
 		return blueprintOf("", module("first", ""), nest("outer", "first", "inner", "authentication: [dns]", "inputs: [cloud: "+name+"]"))
 	}

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 	"time"
@@ -44,9 +43,7 @@ func TestARemovedSpaceLeavesOnlyTheAccountsAuditLog(t *testing.T) {
 	check(t, errOf(s.Access.CreateToken(ctx, team, access.TokenRequest{Name: "ci", Role: access.Admin})))
 	check(t, errOf(s.Agents.Create(ctx, team, agents.Request{Name: "far"})))
 	check(t, errOf(s.Spaces.SetParameter(ctx, team, spaces.ParameterChange{Name: "region", Value: new("north")})))
-	digest, archive := pack(t, "module/main.tf")
-	check(t, s.Sources.AddSnapshot(ctx, team, digest, bytes.NewReader(archive)))
-	s.snapshot = digest
+	s.snapshot = s.uploadAs(team, map[string]string{"module/main.tf": ""})
 	launch := s.request(blueprintOf("labels: [{team: web}]", module("app", "", "auto-approve: false")))
 	launch.Name, launch.Agent = "demo", agents.Local
 	check(t, errOf(s.Envs.Launch(ctx, team, launch)))
@@ -95,7 +92,7 @@ func TestASpacesLongestDurationHoldsForFilesAndExtensions(t *testing.T) {
 	for _, ask := range []func(*envs.Launch){func(l *envs.Launch) { l.Duration = "61m" }, func(l *envs.Launch) { l.NoExpiry = true }} {
 		launch := s.request(long)
 		ask(&launch)
-		failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, "the space allows 1h at most")
+		failsWith(t, s.tryLaunch(alice, launch), fault.ErrInvalid, "the space allows 1h at most")
 	}
 	env := s.launch(long)
 	equal(t, []time.Time{env.view().ExpiresAt, earlier.view().ExpiresAt}, []time.Time{epoch.Add(time.Hour), epoch.Add(2 * time.Hour)})

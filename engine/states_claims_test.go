@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"bytes"
 	"errors"
 	"testing"
 
@@ -17,8 +16,7 @@ func (s *server) deployToBucket(blueprint string) environment {
 	s.t.Helper()
 	env := s.launch(blueprint, named("holder"))
 	run := s.claim(grain.Deploy, "app")
-	check(s.t, run.claimState(bucket, "", 0, 0))
-	check(s.t, run.begin("p"))
+	run.beginInBucket("", 0, 0)
 	check(s.t, run.put(stateOf("ours", 3, "thing")))
 	run.succeed(nil)
 	return env
@@ -40,8 +38,7 @@ func TestEachEnvironmentHasItsOwnManagedState(t *testing.T) {
 }
 
 func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	for range 2 {
 		run := s.claim(grain.Deploy, "app")
 		equal(t, run.Owned, false)
@@ -56,8 +53,7 @@ func TestAStateWithResourcesIsRefusedAndNeverDestroyed(t *testing.T) {
 }
 
 func TestAFirstApplyThatNeverBeganGivesItsStateUp(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app")
 	check(t, errors.Join(run.claimState(bucket, "", 0, 0), run.begin("p")))
 	check(t, run.report(grain.Result{Outcome: grain.Failed, Reason: "locked", Disown: true}))
@@ -71,11 +67,9 @@ func TestAFirstApplyThatNeverBeganGivesItsStateUp(t *testing.T) {
 }
 
 func TestAStateThatWasWrittenIsNeverGivenUp(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	check(t, s.claim(grain.Deploy, "app").apply("thing").report(grain.Result{Outcome: grain.Failed, Disown: true}))
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 }
 
 func TestAStateThatAnotherEnvironmentHoldsIsRefused(t *testing.T) {
@@ -95,11 +89,9 @@ func TestAClaimHoldsAcrossSpacesThatSeeNothingElseOfEachOther(t *testing.T) {
 	s := parallelServer(t)
 	check(t, s.Spaces.Create(t.Context(), alice, "team"))
 	holder, bob := s.deployToBucket(single), as("bob", access.Admin).In("team")
-	digest, archive := pack(t, "module/main.tf")
-	check(t, s.Sources.AddSnapshot(t.Context(), bob, digest, bytes.NewReader(archive)))
-	s.snapshot = digest
+	s.snapshot = s.uploadAs(bob, map[string]string{"module/main.tf": ""})
 
-	check(t, errOf(s.Envs.Launch(t.Context(), bob, s.request(single))))
+	check(t, s.tryLaunch(bob, s.request(single)))
 	refused(t, s.claim(grain.Deploy, "app").claimState(bucket, "", 0, 0), "held by an environment of another space.")
 	failsWith(t, errOf(s.Teardown.End(t.Context(), bob, holder.id, teardown.End{})), fault.ErrNotFound)
 	failsWith(t, errOf(s.Envs.State(t.Context(), bob, "holder", "app")), fault.ErrNotFound)
@@ -146,22 +138,18 @@ func TestADestroyWhoseReportWasLostMayFindItsStateEmpty(t *testing.T) {
 	env := s.deployToBucket(single)
 	env.end(teardown.End{})
 	lost := s.claim(grain.Destroy, "app")
-	check(t, lost.claimState(bucket, "ours", 3, 1))
-	check(t, lost.begin("d"))
-	s.pass(lease)
-	env.retry(envs.Retry{Grain: "app", AgentIsDead: true})
+	lost.beginInBucket("ours", 3, 1)
+	env.giveUp()
 
 	again := s.claim(grain.Destroy, "app")
 	refused(t, again.claimState(bucket, "", 0, 0), "is empty")
-	check(t, again.claimState(bucket, "ours", 4, 0))
-	check(t, again.begin("d"))
+	again.beginInBucket("ours", 4, 0)
 	again.succeed(nil)
 	env.is("ended: app=destroyed")
 }
 
 func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	first := s.claim(grain.Deploy, "app")
 	check(t, first.claimState(bucket, "", 0, 0))
 	first.fail("Error: bad plan")
@@ -173,11 +161,9 @@ func TestAnEarlierAttemptsClaimDoesNotLetARefusedRunApply(t *testing.T) {
 }
 
 func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app")
-	check(t, run.claimState(bucket, "ours", 1, 0))
-	check(t, run.begin("p"))
+	run.beginInBucket("ours", 1, 0)
 	run.fail("Error: the state cannot be read")
 
 	env.end(teardown.End{})
@@ -190,11 +176,9 @@ func TestTheClaimedLineageHoldsThoughNoStateArrived(t *testing.T) {
 
 // An apply would begin a new lineage, whose states the engine would then refuse.
 func TestAStateThatHasGoneMayBeDestroyedButNotAppliedTo(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app")
-	check(t, run.claimState(bucket, "", 0, 0))
-	check(t, run.begin("p"))
+	run.beginInBucket("", 0, 0)
 	check(t, run.put(stateOf("ours", 1)))
 	run.fail("Error: quota")
 

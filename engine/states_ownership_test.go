@@ -14,15 +14,15 @@ var shared = blueprintOf("", module("app", "", "provisioner-id: shared"))
 func TestANamedStateHasOneHolder(t *testing.T) {
 	s := parallelServer(t)
 	twice := blueprintOf("", module("a", "", "provisioner-id: shared"), module("b", "", "provisioner-id: shared"))
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(twice))), fault.ErrInvalid, "a and b both have the provisioner-id shared")
+	failsWith(t, s.tryLaunch(alice, s.request(twice)), fault.ErrInvalid, "a and b both have the provisioner-id shared")
 
 	s.launch(shared, named("first"))
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, s.request(shared))), fault.ErrRefused, "held by the grain app of the environment first")
+	failsWith(t, s.tryLaunch(alice, s.request(shared)), fault.ErrRefused, "held by the grain app of the environment first")
 	s.claim(grain.Deploy, "app").apply("a").succeed(nil)
 
 	// A name that no launch can know is refused when its run asks.
 	s.launch(blueprintOf("", module("net", ""), module("app", "net", "provisioner-id: << .grains.net.outputs.id >>")))
-	s.claim(grain.Deploy, "net").apply().succeed(map[string]grain.Output{"id": {Value: []byte(`"shared"`)}})
+	s.claim(grain.Deploy, "net").apply().succeed(outputs{"id": {Value: []byte(`"shared"`)}})
 	late := s.claim(grain.Deploy, "app")
 	refused(t, errOf(late.session().State(t.Context(), late.token)), "held by the grain app")
 	refused(t, late.claimState(managed, "", 0, 0), "held by the grain app")
@@ -75,12 +75,10 @@ func TestAnUpdateHoldsAndFreesNames(t *testing.T) {
 }
 
 func TestAGrainThatAnUpdateDestroysFreesItsState(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	for _, action := range []grain.Action{grain.Deploy, grain.Destroy} {
 		run := s.claim(action, "app")
-		check(t, run.claimState(bucket, "", 0, 0))
-		check(t, run.begin(""))
+		run.beginInBucket("", 0, 0)
 		if run.succeed(nil); action == grain.Deploy {
 			env.update(agreed(s.edit(blueprintOf("", module("other", "")))))
 			s.deploy("other")

@@ -14,8 +14,7 @@ import (
 )
 
 func TestOnlyAWholeNewerStateBecomesTheCurrentOne(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app").apply("a")
 	newest := stateOf(run.Instance, 5, "a", "b")
 	check(t, run.put(newest))
@@ -33,11 +32,9 @@ func TestOnlyAWholeNewerStateBecomesTheCurrentOne(t *testing.T) {
 }
 
 func TestAReplacedRunsStateIsOnlyARecoveryVersion(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	replaced := s.claim(grain.Deploy, "app").apply("a")
-	s.pass(lease)
-	env.retry(envs.Retry{Grain: "app", AgentIsDead: true})
+	env.giveUp()
 	s.claim(grain.Deploy, "app").apply("a", "b").succeed(nil)
 
 	failsWith(t, replaced.put(stateOf(replaced.Instance, 9, "late")), grain.ErrLeaseGone)
@@ -54,8 +51,7 @@ func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
 	} {
 		s := newServer(t)
 		env := s.launch(single)
-		run := s.claim(grain.Deploy, "app")
-		run.init()
+		run := s.planning("app")
 		check(t, run.begin("p"))
 		check(t, run.put(stateOf("ours", 2, "a", "b")))
 		refused(t, run.put(upload), "recovery version")
@@ -72,8 +68,7 @@ func TestResourcesInARefusedStateAreNotForgotten(t *testing.T) {
 
 // An agent that died before it cleared a run's folder delivers the run again.
 func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	run := s.claim(grain.Deploy, "app").apply("a")
 	run.succeed(nil)
 	failsWith(t, run.put(stateOf(run.Instance, 1, "a")), grain.ErrLeaseGone)
@@ -81,18 +76,15 @@ func TestDeliveringAFinishedRunAgainWarnsOfNothing(t *testing.T) {
 }
 
 func TestAnUnchangedStateIsNoNewVersion(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	first := s.claim(grain.Deploy, "app").apply("a")
 	first.fail("it broke off")
 	stored := env.state("app")
 	env.retry(envs.Retry{})
-	second := s.claim(grain.Deploy, "app")
-	second.init()
+	second := s.planning("app")
 	for i, upload := range []string{stored, stored + "\n"} {
 		check(t, second.put(upload))
-		versions := must(s.Envs.StateVersions(t.Context(), alice, env.id, "app"))(t)
-		equal(t, len(versions), i+1)
+		equal(t, len(must(s.Envs.StateVersions(t.Context(), alice, env.id, "app"))(t)), i+1)
 		equal(t, env.state("app"), upload)
 	}
 }
@@ -123,8 +115,7 @@ func (e environment) restore(version int) error {
 }
 
 func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	lost := s.claim(grain.Deploy, "app").apply()
 	env.giveUp()
 	fresh := s.claim(grain.Deploy, "app").apply()
@@ -136,8 +127,7 @@ func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
 	contains(t, strings.Join(env.grain("app").Warnings, ""), "knows terraform_data.vm")
 	failsWith(t, env.restore(late), fault.ErrRefused, "does not know terraform_data.vm")
 
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	env.is("end_failed: app=destroyed")
 	failsWith(t, env.restore(late-1), fault.ErrRefused, "has since been destroyed")
 	check(t, env.restore(late))
@@ -146,8 +136,7 @@ func TestWhatWasMadeTwiceIsDestroyedTwice(t *testing.T) {
 	equal(t, env.grain("app").Warnings, nil)
 	equal(t, env.count("alice app restored"), 1)
 
-	env.end(teardown.End{})
-	s.destroy("app")
+	env.tearDown("app")
 	env.is("ended: app=destroyed")
 	equal(t, env.view().Reason, "")
 }
@@ -156,8 +145,7 @@ func TestALateStateWithNothingNewSettlesTheDoubt(t *testing.T) {
 	t.Parallel()
 	for name, killed := range map[string]bool{"exited": false, "killed": true} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			s := newServer(t)
+			s := parallelServer(t)
 			env := s.launch(single)
 			lost := s.claim(grain.Deploy, "app").apply("a")
 			env.end(teardown.End{})
@@ -172,8 +160,7 @@ func TestALateStateWithNothingNewSettlesTheDoubt(t *testing.T) {
 }
 
 func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	lost := s.claim(grain.Deploy, "app").apply("a")
 	s.pass(lease)
 	env.end(teardown.End{Force: true})
@@ -182,16 +169,13 @@ func TestAnEndedEnvironmentTellsOfALateState(t *testing.T) {
 	env.is("ended: app=pending")
 	contains(t, env.view().Reason, "a recovery version of the state of app")
 	failsWith(t, env.restore(late), fault.ErrRefused, "has ended")
-	read := must(s.Envs.StateAt(t.Context(), alice, env.id, "app", late))(t)
-	equal(t, string(read), state)
+	equal(t, string(must(s.Envs.StateAt(t.Context(), alice, env.id, "app", late))(t)), state)
 	equal(t, env.count(fmt.Sprint("alice app revealed: version ", late)), 1)
 }
 
 func TestARestoreTakesItsOwnerAndNoWaitingPlan(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(gated)
-	s.claim(grain.Deploy, "app").stopAtGate("p")
-	check(t, env.approve("app", "p"))
+	s, env := launched(t, gated)
+	env.passGate("app", "p")
 	lost := s.claim(grain.Apply, "app").apply()
 	env.giveUp()
 	contains(t, strings.Join(env.grain("app").Warnings, ""), "was to create terraform_data.thing")
@@ -220,8 +204,7 @@ func TestARestoreReachesTheNamedState(t *testing.T) {
 }
 
 func TestARemoteStateThatHasTheUntrackedResourcesNeedsNoRestore(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	lost := s.claim(grain.Deploy, "app")
 	check(t, errors.Join(lost.claimState(bucket, "", 0, 0), lost.begin("p")))
 	env.giveUp()

@@ -21,8 +21,7 @@ func TestAFailedDestroyKeepsWhatItNeedsAndResumes(t *testing.T) {
 		s := newServer(t)
 		env := s.launch(chain)
 		s.deploy("net", "db", "app")
-		env.end(teardown.End{})
-		s.destroy("app")
+		env.tearDown("app")
 		s.claim(grain.Destroy, "db").apply("disk").fail("Error: protected")
 		env.is("end_failed: net=deployed db=failed app=destroyed")
 		equal(t, env.view().Reason, "not destroyed: net, db")
@@ -37,19 +36,14 @@ func TestAFailedDestroyKeepsWhatItNeedsAndResumes(t *testing.T) {
 }
 
 func TestTeardownCoversAHalfMadeGrainAndSkipsTheUnmade(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(chain)
-	s.deploy("net")
+	s, env := deployed(t, chain, "net")
 	s.claim(grain.Deploy, "db").apply("half").fail("Error: quota")
-	env.end(teardown.End{})
-	s.destroy("db", "net")
+	env.tearDown("db", "net")
 	env.is("ended: net=destroyed db=destroyed app=skipped")
 }
 
 func TestTeardownWaitsOutALostGrain(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(chain)
-	s.deploy("net")
+	s, env := deployed(t, chain, "net")
 	s.claim(grain.Deploy, "db").apply("half")
 	env.end(teardown.End{})
 	s.pass(deadline - time.Millisecond)
@@ -67,8 +61,7 @@ func TestTeardownLeavesKeptGrainsAndWhatTheyNeed(t *testing.T) {
 		s := newServer(t)
 		env := s.launch(blueprintOf("", module("net", ""), module("db", "net", spec), module("app", "db", "state: adopt", "mode: managed")))
 		s.deploy("net", "db", "app")
-		env.end(teardown.End{})
-		s.destroy("app")
+		env.tearDown("app")
 		s.idle()
 		env.is("ended: net=deployed db=deployed app=destroyed")
 		equal(t, env.view().Reason, "left standing: net, db")
@@ -77,11 +70,8 @@ func TestTeardownLeavesKeptGrainsAndWhatTheyNeed(t *testing.T) {
 }
 
 func TestAKeptGrainThatNeverAppliedKeepsNothing(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("net", ""), module("db", "net", "mode: no-termination")))
-	s.deploy("net")
-	env.end(teardown.End{})
-	s.destroy("net")
+	_, env := deployed(t, blueprintOf("", module("net", ""), module("db", "net", "mode: no-termination")), "net")
+	env.tearDown("net")
 	env.is("ended: net=destroyed db=skipped")
 }
 
@@ -109,8 +99,7 @@ func TestReleaseAndForceDestroyNothing(t *testing.T) {
 }
 
 func TestForceDoesNotWaitForALostGrain(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	s.claim(grain.Deploy, "app").apply("half")
 	s.pass(lease)
 	env.end(teardown.End{Force: true})
@@ -123,7 +112,7 @@ func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
 	old, fresh := map[string]string{"AWS_SESSION_TOKEN": "old"}, map[string]string{"AWS_PROFILE": "fresh"}
 	env := s.launch(single, func(l *envs.Launch) { l.Shell = old })
 	s.deploy("app")
-	failsWith(t, errOf(s.Envs.Retry(t.Context(), alice, env.id, envs.Retry{Shell: fresh})), fault.ErrRefused)
+	failsWith(t, env.tryRetry(envs.Retry{Shell: fresh}), fault.ErrRefused)
 	failsWith(t, errOf(s.Teardown.End(t.Context(), alice, env.id, teardown.End{Shell: map[string]string{"TF_DATA_DIR": "x"}})), fault.ErrInvalid)
 	env.end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
@@ -136,8 +125,7 @@ func TestTeardownUsesTheLaunchingShellUntilItIsRefreshed(t *testing.T) {
 }
 
 func TestForceStillSaysWhatMayRemainUnknown(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
+	s, env := launched(t, single)
 	s.claim(grain.Deploy, "app").apply("half")
 	env.end(teardown.End{})
 	s.pass(deadline)
@@ -152,9 +140,7 @@ func (s *server) amending(blueprint string) teardown.End {
 }
 
 func TestOnlyADeveloperAmendsATeardownOrDeclaresResourcesGone(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	s.deploy("app")
+	s, env := deployed(t, single, "app")
 	member := as("alice", access.Member)
 	for _, end := range []teardown.End{s.amending(single), {Latest: true}, {Options: []string{"-refresh=false"}}, {AlreadyGone: true}} {
 		failsWith(t, errOf(s.Teardown.End(t.Context(), member, env.id, end)), fault.ErrForbidden, "developer")
@@ -166,9 +152,7 @@ func TestOnlyADeveloperAmendsATeardownOrDeclaresResourcesGone(t *testing.T) {
 }
 
 func TestOptionsAndAlreadyGoneLastUntilTheNextEnd(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	s.deploy("app")
+	s, env := deployed(t, single, "app")
 	env.end(teardown.End{Options: []string{"-refresh=false"}, AlreadyGone: true})
 	run := s.claim(grain.Destroy, "app")
 	equal(t, run.Spec.Options["destroy"][0].Text(), "-refresh=false")
@@ -182,8 +166,7 @@ func TestOptionsAndAlreadyGoneLastUntilTheNextEnd(t *testing.T) {
 }
 
 func TestAnAmendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("", module("net", "", "inputs: [cidr: wrong]"), module("app", "net", "inputs: [size: small]")))
+	s, env := launched(t, blueprintOf("", module("net", "", "inputs: [cidr: wrong]"), module("app", "net", "inputs: [size: small]")))
 	s.deploy("net", "app")
 	env.end(teardown.End{})
 	run := s.claim(grain.Destroy, "app")
@@ -202,8 +185,7 @@ func TestAnAmendedTeardownDestroysWhatStandsAndAddsNothing(t *testing.T) {
 }
 
 func TestOnlyAShellThatMayMatterHasTheGrainsPlannedAgain(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single, func(l *envs.Launch) { l.Shell = map[string]string{"SIZE": "small", "LANG": "C"} })
+	s, env := launched(t, single, func(l *envs.Launch) { l.Shell = map[string]string{"SIZE": "small", "LANG": "C"} })
 	s.deploy("app")
 	env.update(updates.Update{Shell: map[string]string{"SIZE": "small", "LANG": "C.UTF-8"}})
 	env.is("active: app=deployed")

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
@@ -34,16 +33,15 @@ func TestSecretsThatFailedAppliesLeftInAStateStayHidden(t *testing.T) {
 	for _, key := range []string{`"second-secret"`, `"third-secret"`} {
 		env.update(giving("key", key))
 		run := s.claim(grain.Deploy, "app")
-		contains(t, fmt.Sprintf("%s", run.Secrets), "first-secret")
+		contains(t, run.secrets(), "first-secret")
 		run.apply("thing").fail("no")
 	}
 	env.end(teardown.End{})
-	contains(t, fmt.Sprintf("%s", s.claim(grain.Destroy, "app").Secrets), "first-secret", "second-secret", "third-secret")
+	contains(t, s.claim(grain.Destroy, "app").secrets(), "first-secret", "second-secret", "third-secret")
 }
 
 func TestAGrainWhosePlanWasIgnoredOutlastsItsDependents(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("inputs: {n: {default: 1}}", module("net", ""),
+	s, env := launched(t, blueprintOf("inputs: {n: {default: 1}}", module("net", ""),
 		with(module("db", "net", "inputs: {n: << .inputs.n >>}"), "on-failure: {then: ignore}"), module("app", "db")))
 	s.deploy("net", "db", "app")
 	env.update(giving("n", "2"))
@@ -58,8 +56,7 @@ func TestAGrainWhosePlanWasIgnoredOutlastsItsDependents(t *testing.T) {
 }
 
 func TestARemovalIsRetriedAsItsGrainAsked(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single + with(module("old", ""), "on-failure: {retry: 1, backoff: 10s}"))
+	s, env := launched(t, single+with(module("old", ""), "on-failure: {retry: 1, backoff: 10s}"))
 	s.deploy("app", "old")
 	env.update(agreed(s.edit(single)))
 	s.claim(grain.Destroy, "old").apply("thing").fail("busy")

@@ -82,20 +82,19 @@ func TestAnUpdateFollowsTheFilesThatAGrainReads(t *testing.T) {
 	env.is("active: a=deployed b=deployed c=deployed")
 
 	// c is torn down from the snapshot that it was applied from, and still finds a, which has moved on.
-	env.end(teardown.End{})
-	s.destroy("b")
+	env.tearDown("b")
 	c := s.claim(grain.Destroy, "c")
 	equal(t, fmt.Sprint(c.Spec.Source.Snapshot == s.snapshot, len(c.Upstream)), "false 1")
 }
 
 func TestLatestTakesNewCommitsAndNothingElseDoes(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("v1", map[string]string{"blueprints/web.yaml": blueprintOf(published+"\ninputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}"))})
-	s.connect("infra", repo)
+	text := blueprintOf(published+"\ninputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}"))
+	repo, _ := s.newInfra("v1", map[string]string{"blueprints/web.yaml": text})
 	env := s.start(mia, envs.Launch{Blueprint: "web"})
 	s.make("app", "1")
 	newer := repo.Commit(map[string]string{"module/main.tf": "v2"})
-	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
+	check(t, s.sync())
 	equal(t, env.view().NewerCommits, map[string]string{"infra": newer})
 
 	update := func(caller access.Caller, update updates.Update) error {
@@ -148,18 +147,16 @@ func TestWhatVanishesNeedsConsentAndGoesLast(t *testing.T) {
 	// What comes back is new, and owns nothing yet.
 	env.update(giving("cache", "true"))
 	again := s.claim(grain.Deploy, "cache")
-	state := must(again.session().State(t.Context(), again.token))(t)
-	equal(t, fmt.Sprint(again.Owned, len(state)), "false 0")
+	equal(t, fmt.Sprint(again.Owned, len(must(again.session().State(t.Context(), again.token))(t))), "false 0")
 }
 
 func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("inputs: {n: {default: 1}}",
+	s, env := launched(t, blueprintOf("inputs: {n: {default: 1}}",
 		module("zones", "", "inputs: {n: << .inputs.n >>}"), with(module("web", ""), "matrix: {zone: << .grains.zones.outputs.all >>}")))
-	s.claim(grain.Deploy, "zones").apply().succeed(map[string]grain.Output{"all": output(`["a","b"]`)})
+	s.claim(grain.Deploy, "zones").apply().succeed(outputs{"all": output(`["a","b"]`)})
 	s.deploy("web[a]", "web[b]")
 	env.update(giving("n", "2"))
-	s.claim(grain.Deploy, "zones").apply().succeed(map[string]grain.Output{"all": output(`["a"]`)})
+	s.claim(grain.Deploy, "zones").apply().succeed(outputs{"all": output(`["a"]`)})
 	env.is("awaiting_approval: zones=deployed web[a]=deployed web[b]=awaiting_approval")
 	plan := must(s.Gates.Plan(t.Context(), alice, env.id, "web[b]"))(t)
 	equal(t, []bool{plan.Gate == gates.RemovalGate, env.overview(alice).Questions[0].Gate == gates.RemovalGate}, []bool{true, true})
@@ -169,9 +166,7 @@ func TestWhatVanishesUnforeseenWaitsForApproval(t *testing.T) {
 }
 
 func TestAnUpdateThatWouldLoseTrackIsRefusedByName(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(single)
-	s.deploy("app")
+	s, env := deployed(t, single, "app")
 	for declared, key := range map[string]string{
 		module("app", "", "workspace: other"): "`workspace`", module("app", "", "state: adopt"): "`state`",
 		module("app", "", "provisioner-id: shared"): "`provisioner-id`", with(module("app", ""), "matrix: {a: [b]}"): "matrix",
@@ -191,8 +186,7 @@ func TestAnUpdatePassesGatesAndHidesTheSecretsThatItReplaces(t *testing.T) {
 	}
 	env := s.launch(declared("no-termination"))
 	check(t, env.approve("app", ""))
-	s.claim(grain.Deploy, "app").stopAtGate("d1")
-	check(t, env.approve("app", "d1"))
+	env.passGate("app", "d1")
 	s.claim(grain.Apply, "app").apply("thing.a").succeed(nil)
 	env.update(updates.Update{})
 	env.is("active: app=deployed")
@@ -202,7 +196,7 @@ func TestAnUpdatePassesGatesAndHidesTheSecretsThatItReplaces(t *testing.T) {
 	env.update(update)
 	check(t, env.approve("app", ""))
 	run := s.claim(grain.Deploy, "app")
-	contains(t, fmt.Sprintf("%s", run.Secrets), "first-secret", "second-secret")
+	contains(t, run.secrets(), "first-secret", "second-secret")
 	run.stopAtGate("d2")
 	// Nobody approved the change of mode.
 	env.end(teardown.End{})
@@ -219,10 +213,9 @@ func TestARollbackRestoresValuesAndToolsAndRemovesWhatWasAdded(t *testing.T) {
 	update := s.edit(wired + module("extra", "app"))
 	update.Inputs = giving("size", `"xl"`).Inputs
 	env.update(update)
-	db := s.claim(grain.Deploy, "db")
-	db.init()
+	db := s.planning("db")
 	check(t, db.session().BeginApply(t.Context(), db.token, grain.Intent{Tools: grain.Tools{Terraform: "1.15.5"}}))
-	db.succeed(map[string]grain.Output{"id": output(`"2"`), "other": output(`"same"`)})
+	db.succeed(outputs{"id": output(`"2"`), "other": output(`"same"`)})
 	s.claim(grain.Deploy, "extra").apply("thing.half").fail("no")
 
 	failsWith(t, env.rollback(3), fault.ErrInvalid, "from 1 to 2")
@@ -280,8 +273,7 @@ func TestARetryBacksOffPlansAfreshAndAsksAgain(t *testing.T) {
 	env := s.launch(blueprintOf("", with(module("db", "", "auto-approve: false"), "on-failure: {retry: 2, backoff: 10s, then: ignore}"),
 		with(module("app", "db"), "when: << not .grains.db.is_active >>")))
 	for try, pause := range []time.Duration{10 * time.Second, 20 * time.Second, 0} {
-		s.claim(grain.Deploy, "db").stopAtGate("d")
-		check(t, env.approve("db", "d"))
+		env.passGate("db", "d")
 		s.claim(grain.Apply, "db").apply("thing.half").fail("no luck")
 		if pause > 0 {
 			contains(t, env.grain("db").Reason, fmt.Sprintf("try %d of 3", try+2), "no luck")
@@ -292,8 +284,7 @@ func TestARetryBacksOffPlansAfreshAndAsksAgain(t *testing.T) {
 	}
 	s.deploy("app")
 	env.is("active: db=failed app=deployed")
-	env.end(teardown.End{})
-	s.destroy("app", "db")
+	env.tearDown("app", "db")
 }
 
 func TestOnlyATransientErrorIsRetriedUnasked(t *testing.T) {
@@ -310,9 +301,7 @@ func TestOnlyATransientErrorIsRetriedUnasked(t *testing.T) {
 }
 
 func TestATeardownThatCannotPlanFallsBackUnlessAHookRefused(t *testing.T) {
-	s := parallelServer(t)
-	env := s.launch(blueprintOf("inputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}")))
-	s.deploy("app")
+	s, env := deployed(t, blueprintOf("inputs: {n: {default: 1}}", module("app", "", "inputs: {n: << .inputs.n >>}")), "app")
 	env.update(giving("n", "2"))
 	s.claim(grain.Deploy, "app").apply("thing.a").fail("no")
 	env.end(teardown.End{})
@@ -328,8 +317,7 @@ func TestATeardownThatCannotPlanFallsBackUnlessAHookRefused(t *testing.T) {
 }
 
 func TestANestedBlueprintAsksAgainOnlyIfItsGrainsMayRun(t *testing.T) {
-	s := parallelServer(t)
-	s.snapshot = s.repository(map[string]string{"inner.yaml": single})
+	s := serverWithFiles(t, map[string]string{"inner.yaml": single})
 	env := s.launch(blueprintOf("inputs: {n: {default: 1}}",
 		module("db", "", "inputs: {n: << .inputs.n >>}"), with(nest("inner", "db", "inner"), "approvals: [{name: go}]")))
 	s.make("db", "1")

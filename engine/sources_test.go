@@ -14,6 +14,7 @@ import (
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/source"
 )
@@ -48,7 +49,7 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 	for _, pin := range pins {
 		run := s.claim(grain.Deploy, pin[0])
 		equal(t, run.version(), pin[1])
-		run.apply("thing.a").succeed(map[string]grain.Output{"dir": output(`"module"`)})
+		run.apply("thing.a").succeed(outputs{"dir": output(`"module"`)})
 	}
 	equal(t, env.grain("address").Repository+env.grain("address").Commit, "infra"+first)
 	env.end(teardown.End{})
@@ -57,15 +58,14 @@ func TestSourcesArePinnedAtLaunchAndOutliveTheirRepository(t *testing.T) {
 
 func TestALaunchFromABranchTakesItsWholeRepositoryFromThere(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("main", nil)
-	s.connect("infra", repo)
+	repo, _ := s.newInfra("main", nil)
 	repo.Git("switch", "-c", "next")
 	repo.Commit(map[string]string{
 		"module/main.tf": "next", "blueprints/inner.yaml": blueprintOf("", module("own", ""), from("back", "own", "path: module, branch: main")),
 		"blueprints/new.yaml": blueprintOf("", from("store", "", "store: infra, path: module"), nest("inner", "store", "blueprints/inner")),
 	})
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "new", Branch: "nxet"})), fault.ErrInvalid, "nxet", "next")
-	failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, envs.Launch{Blueprint: "new", Branch: "main"})), fault.ErrNotFound, "at main")
+	failsWith(t, s.tryLaunch(alice, envs.Launch{Blueprint: "new", Branch: "nxet"}), fault.ErrInvalid, "nxet", "next")
+	failsWith(t, s.tryLaunch(alice, envs.Launch{Blueprint: "new", Branch: "main"}), fault.ErrNotFound, "at main")
 	s.start(alice, envs.Launch{Blueprint: "new", Branch: "next"})
 	for _, pin := range [][2]string{{"store", "next"}, {"inner/own", "next"}, {"inner/back", "main"}} {
 		run := s.claim(grain.Deploy, pin[0])
@@ -122,7 +122,7 @@ func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
 		} {
 			launch := s.request(blueprintOf("inputs: {p: {}}", fmt.Sprintf(declared, test[0]+"<< .inputs.p >>")))
 			withInput("p", fmt.Sprintf("%q", test[1]))(&launch)
-			failsWith(t, errOf(s.Envs.Launch(t.Context(), alice, launch)), fault.ErrInvalid, test[2])
+			failsWith(t, s.tryLaunch(alice, launch), fault.ErrInvalid, test[2])
 		}
 	}
 	s.launch(blueprintOf("inputs: {p: {default: module}}", from("app", "", "path: '"+address+"//<< .inputs.p >>'")))
@@ -131,10 +131,9 @@ func TestAnInputCannotLeadOutsideItsSnapshot(t *testing.T) {
 
 func TestAnInputChoosesAStoreOnlyAmongThoseConnected(t *testing.T) {
 	s := parallelServer(t)
-	repo, _ := s.newRepo("v1", map[string]string{
+	s.newInfra("v1", map[string]string{
 		"blueprints/web.yaml": blueprintOf(published+"\ninputs: {store: {}}", from("app", "", "store: '<< .inputs.store >>', path: module")),
 	})
-	s.connect("infra", repo)
 	own, _ := s.newRepo("unreviewed", nil)
 	host := gittest.ServeHTTP(t)
 	launch := envs.Launch{Blueprint: "web"}
@@ -170,11 +169,9 @@ func TestARepositoryLendsItsCredentialsOnlyWhenAsked(t *testing.T) {
 // git asks git in the source that the run is given.
 func (j job) git(args ...string) string {
 	j.s.t.Helper()
-	archive := must(j.session().Snapshot(j.s.t.Context(), j.token, j.Spec.Source.Snapshot))(j.s.t)
 	dir := j.s.t.TempDir()
-	check(j.s.t, source.Unpack(archive, j.Spec.Source.Snapshot, dir))
-	out := must(exec.Command("git", append([]string{"-C", dir}, args...)...).Output())(j.s.t)
-	return strings.TrimSpace(string(out))
+	check(j.s.t, source.Unpack(j.source(), j.Spec.Source.Snapshot, dir))
+	return strings.TrimSpace(string(must(exec.Command("git", append([]string{"-C", dir}, args...)...).Output())(j.s.t)))
 }
 
 func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
@@ -196,7 +193,7 @@ func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
 	expect(", commit: '"+commit+"'", "HEAD, tag: v1")
 	expect(", tag: v1", "HEAD, tag: v1")
 	expect("", "HEAD -> main")
-	check(t, errOf(s.Catalog.SyncRepository(t.Context(), alice, "infra")))
+	check(t, s.sync())
 	expect("", "HEAD -> main, tag: v1")
 	check(t, os.RemoveAll(repo.Dir))
 	expect(", commit: '"+commit+"'", "HEAD, tag: v1")
@@ -204,11 +201,25 @@ func TestOneCommitIsPackedForEachBranchAndSetOfTags(t *testing.T) {
 
 func TestADamagedSnapshotIsNotKept(t *testing.T) {
 	s := parallelServer(t)
-	digest, archive := pack(t, "main.tf")
-	_, another := pack(t, "other.tf")
+	digest, archive := pack(t, map[string]string{"main.tf": ""})
+	_, another := pack(t, map[string]string{"other.tf": ""})
 	for _, upload := range [][]byte{archive[:len(archive)/2], another, nil} {
 		failsWith(t, s.Sources.AddSnapshot(t.Context(), alice, digest, bytes.NewReader(upload)), fault.ErrInvalid)
-		stored := must(s.Sources.HasSnapshot(t.Context(), alice, digest))(t)
-		equal(t, stored, false)
+		equal(t, must(s.Sources.HasSnapshot(t.Context(), alice, digest))(t), false)
 	}
+}
+
+func TestAFileInLFSStopsOnlyTheGrainsThatHoldIt(t *testing.T) {
+	s, repo := newServer(t), gittest.New(t)
+	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + strings.Repeat("a", 64) + "\nsize 5\n"
+	commit := repo.Commit(map[string]string{"module/main.tf": "", "lambda/main.tf": "", "lambda/code.zip": pointer})
+	var packed bytes.Buffer
+	s.snapshot = must(gittest.Pack(t.Context(), gittest.NewMirror(t), gitmirror.Remote{URL: repo.Dir}, commit, &packed))(t)
+	check(t, s.Sources.AddSnapshot(t.Context(), alice, s.snapshot, &packed))
+
+	const reason = "lambda/code.zip is in Git LFS"
+	s.refuses(blueprintOf("", declare("app", "terraform", "", "source: {path: lambda}")), fault.ErrInvalid, reason)
+	warnings := s.launch(single).view().Warnings
+	equal(t, len(warnings), 1)
+	contains(t, warnings[0], reason)
 }
