@@ -5,15 +5,11 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/torq-env/torq/store/storetest"
 )
 
 func TestHeavy_BothEndsGiveUpOnAHostThatHasVanished(t *testing.T) {
-	t.Parallel()
-	db := openAt(t, storetest.Postgres(t))
-	conn, err := db.postgres.connect(t.Context())
-	check(t, err)
+	db := newPostgres(t)
+	conn := must(db.postgres.connect(t.Context()))(t)
 	defer conn.Close(t.Context())
 	socket, err := conn.PgConn().Conn().(*net.TCPConn).SyscallConn()
 	check(t, err)

@@ -14,7 +14,6 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store/storetest"
 )
 
@@ -83,22 +82,13 @@ func TestHeavy_ServersThatStartTogetherMigrateOnce(t *testing.T) {
 }
 
 func TestChangesOfOneEnvironmentLoseNoUpdate(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.create("e1")
-	count := func(tx *Tx, id string) error {
-		env, err := tx.Environment(id)
-		if err != nil {
-			return err
-		}
-		env.State.EndFailures++
-		return tx.Save(env, lifecycle.Decision{Next: env.State}, now)
-	}
 	var writers sync.WaitGroup
 	for range 20 {
 		writers.Go(func() {
-			err := errors.Join(db.Change(t.Context(), byID("e1"), count), db.Write(t.Context(), func(tx *Tx) error { return count(tx, "e1") }))
-			if err != nil {
+			changeErr := db.Change(t.Context(), byID("e1"), func(tx *Tx, _ string) error { return countFailure(tx) })
+			if err := errors.Join(changeErr, db.Write(t.Context(), countFailure)); err != nil {
 				t.Error(err)
 			}
 		})
@@ -108,14 +98,12 @@ func TestChangesOfOneEnvironmentLoseNoUpdate(t *testing.T) {
 }
 
 func TestHeavy_AClaimPassesOverALockedEnvironmentAndWaitsForTheLast(t *testing.T) {
-	t.Parallel()
-	db := openAt(t, storetest.Postgres(t))
+	db := newPostgres(t)
 	db.create("e1")
 	db.create("e2")
 	db.write(func(tx *Tx) error { return tx.exec(`UPDATE runs SET queued_at = 1 WHERE environment_id = 'e1'`) })
 	release := db.hold("e1")
-	id, err := db.claim()
-	check(t, err)
+	id := must(db.claim())(t)
 	equal(t, id, "e2")
 
 	outcomes := make(chan error)
@@ -172,8 +160,7 @@ func TestHeavy_ServersHearEachOtherAfterARestartToo(t *testing.T) {
 }
 
 func TestHeavy_AStartingServerLeavesTheOthersUploadsAlone(t *testing.T) {
-	t.Parallel()
-	db := openAt(t, storetest.Postgres(t))
+	db := newPostgres(t)
 	db.write(func(tx *Tx) error {
 		return tx.exec(`INSERT INTO snapshot_chunks (digest, seq, data) VALUES (?, 0, ''), (?, 0, '')`,
 			uploadName(db.Now().Add(-time.Minute))+"new", uploadName(db.Now().Add(-48*time.Hour))+"old")
@@ -196,9 +183,7 @@ func TestHeavy_NoErrorHoldsTheDatabasesPassword(t *testing.T) {
 }
 
 func TestBothDatabasesKeepAndOrderTextsAlike(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	db.write(func(tx *Tx) error {
 		return errors.Join(tx.AddSpace("Z"), tx.AddSpace("a-z"), tx.AddSpace("ab"),
 			tx.SetOutcome(run, grain.Result{Outcome: grain.Failed, Reason: "a\x00b\xffc"}))
@@ -210,8 +195,7 @@ func TestBothDatabasesKeepAndOrderTextsAlike(t *testing.T) {
 }
 
 func TestHeavy_TwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
-	t.Parallel()
-	db := openAt(t, storetest.Postgres(t))
+	db := newPostgres(t)
 	db.create("e1")
 	db.create("e2")
 	hold := func(tx *Tx, id, name string) error {
@@ -240,16 +224,14 @@ func TestHeavy_TwoChangesThatWantTheSameNamesDoNotDeadlock(t *testing.T) {
 // impatient is a server whose silence PostgreSQL bears for only a moment.
 func impatient(t *testing.T, address string) *Store {
 	t.Helper()
-	s, err := connect(address)
-	check(t, err)
+	s := must(connect(address))(t)
 	t.Cleanup(func() { _ = s.Close() })
 	s.postgres.idleTimeout = 500 * time.Millisecond
 	return s
 }
 
 func TestHeavy_AServerThatFreezesInAWriteLosesItsLockAndItsWrite(t *testing.T) {
-	t.Parallel()
-	db := openAt(t, storetest.Postgres(t))
+	db := newPostgres(t)
 	failsWith(t, impatient(t, db.path).Write(t.Context(), func(tx *Tx) error {
 		err := tx.AddSpace("frozen")
 		db.write(func(tx *Tx) error { return tx.AddSpace("other") })
@@ -272,8 +254,7 @@ func (m mute) Write(p []byte) (int, error) {
 }
 
 func TestHeavy_AServerThatIsCutOffAsItStartsLosesItsLock(t *testing.T) {
-	t.Parallel()
-	db := openAt(t, storetest.Postgres(t))
+	db := newPostgres(t)
 	starting, cut := impatient(t, db.path).postgres, new(atomic.Bool)
 	dial := starting.config.DialFunc
 	starting.config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {

@@ -52,7 +52,6 @@ func alter(field reflect.Value) {
 
 // The fields are found by reflection, so that a new one cannot be left out of the schema unnoticed.
 func TestEveryLifecycleFieldIsStored(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.create("e1")
 	roundTrip := func(change func(*lifecycle.Environment)) {
@@ -83,9 +82,7 @@ func TestEveryLifecycleFieldIsStored(t *testing.T) {
 }
 
 func TestAnInstanceHasOneOpenRun(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	first := db.create("e1")
+	db, first := withQueuedRun(t)
 	outdated := db.load("e1")
 	db.write(func(tx *Tx) error { return tx.SetClaimed(first, "", "request", "token", now) })
 	second := db.queue("e1")
@@ -101,17 +98,8 @@ func TestAnInstanceHasOneOpenRun(t *testing.T) {
 }
 
 func TestADestroyRunsFromTheLastAttemptedApply(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
-	destroy := func(tx *Tx) error {
-		env, err := tx.Environment("e1")
-		if err != nil {
-			return err
-		}
-		env.State.Instance("app").Run = lifecycle.Run{Action: grain.Destroy}
-		return tx.Save(env, lifecycle.Decision{Next: env.State}, now)
-	}
+	db, run := withQueuedRun(t)
+	destroy := saveChange(func(e *lifecycle.Environment) { e.Instance("app").Run = lifecycle.Run{Action: grain.Destroy} })
 	if db.Write(t.Context(), destroy) == nil {
 		t.Fatal("a destroy was queued for an instance that never applied")
 	}
@@ -126,7 +114,6 @@ func TestADestroyRunsFromTheLastAttemptedApply(t *testing.T) {
 }
 
 func TestAnEnvironmentIsDueAtItsWakeTime(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.create("asleep")
 	db.create("e1")
@@ -137,7 +124,6 @@ func TestAnEnvironmentIsDueAtItsWakeTime(t *testing.T) {
 }
 
 func TestANameAndAClaimLastUntilTheEnd(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	run, backend := db.create("e1"), grain.Backend{Type: "s3", Address: "bucket/key"}
 	db.write(func(tx *Tx) error { return tx.ClaimState(run.InstanceID, backend, "lineage") })
@@ -155,7 +141,6 @@ func TestANameAndAClaimLastUntilTheEnd(t *testing.T) {
 }
 
 func TestPagingPassesEnvironmentsOfOneMillisecond(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	for _, id := range []string{"b", "c", "a"} {
 		db.create(id)

@@ -27,15 +27,29 @@ type database struct {
 
 func TestMain(m *testing.M) { storetest.Main(m) }
 
+// newDatabase and newPostgres make the test a parallel one.
 func newDatabase(t *testing.T) database {
 	t.Helper()
+	t.Parallel()
 	return openAt(t, storetest.Address(t))
+}
+
+func newPostgres(t *testing.T) database {
+	t.Helper()
+	t.Parallel()
+	return openAt(t, storetest.Postgres(t))
+}
+
+// withQueuedRun is newDatabase with the environment e1, and the run that create gives it.
+func withQueuedRun(t *testing.T) (database, Run) {
+	t.Helper()
+	db := newDatabase(t)
+	return db, db.create("e1")
 }
 
 func openAt(t *testing.T, path string) database {
 	t.Helper()
-	s, err := Open(t.Context(), path, key)
-	check(t, err)
+	s := must(Open(t.Context(), path, key))(t)
 	t.Cleanup(func() { check(t, s.Close()) })
 	return database{s, t, path}
 }
@@ -125,5 +139,27 @@ func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got, cmpopts.EquateEmpty()); diff != "" {
 		t.Fatalf("(-want +got)\n%s", diff)
+	}
+}
+
+// saveChange is the function of a transaction that stores a change of e1.
+func saveChange(change func(*lifecycle.Environment)) func(*Tx) error {
+	return func(tx *Tx) error {
+		env, err := tx.Environment("e1")
+		if err != nil {
+			return err
+		}
+		change(&env.State)
+		return tx.Save(env, lifecycle.Decision{Next: env.State}, now)
+	}
+}
+
+var countFailure = saveChange(func(e *lifecycle.Environment) { e.EndFailures++ })
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
 	}
 }

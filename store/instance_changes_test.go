@@ -44,7 +44,6 @@ func (db database) loadAfresh() loaded {
 }
 
 func TestALoadSeesEveryChangeOfAnotherServer(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	run, other := db.create("e1"), openAt(t, db.path)
 	id, outputs := run.InstanceID, map[string]grain.Output{"url": {Value: []byte(`"here"`)}}
@@ -98,9 +97,7 @@ func TestALoadSeesEveryChangeOfAnotherServer(t *testing.T) {
 }
 
 func TestALoadReadsOnlyWhatChanged(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	before := db.loadAndKeep()
 	db.write(func(tx *Tx) error { return tx.SetSteps(run, "plan", nil) })
 	if after := read(db, loadAll); after.Records[0] == before.Records[0] || after.Records[1] != before.Records[1] {
@@ -109,7 +106,6 @@ func TestALoadReadsOnlyWhatChanged(t *testing.T) {
 }
 
 func TestALoadKeepsNothingThatWasRolledBack(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	run, undone := db.create("e1"), errors.New("undone")
 	want := db.loadAndKeep()
@@ -121,9 +117,7 @@ func TestALoadKeepsNothingThatWasRolledBack(t *testing.T) {
 }
 
 func TestAReaderSeesNoLaterLoad(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	for _, counted := range []bool{false, true} {
 		check(t, db.Read(t.Context(), func(tx *Tx) error {
 			want, err := loadAll(tx)
@@ -154,9 +148,7 @@ func TestListingsDropWhatIsNotUsed(t *testing.T) {
 }
 
 func TestAFailedWriteFailsItsChange(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	want := db.loadAndKeep()
 	for _, writesAfter := range []int{0, 2 * maxBatch} {
 		err := db.Change(t.Context(), byID("e1"), func(tx *Tx, id string) error {
@@ -174,7 +166,6 @@ func TestAFailedWriteFailsItsChange(t *testing.T) {
 }
 
 func TestOnlyAWritersLoadIsKeptOnPostgres(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.create("e1")
 	db.loadAfresh()

@@ -2,9 +2,6 @@ package store
 
 import (
 	"errors"
-	"reflect"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -36,23 +33,19 @@ func TestASpacesAuditLogIsPagedTogetherWithTheAccounts(t *testing.T) {
 			}
 			return targets, nil
 		})
-		if got != "edcba" {
-			t.Errorf("pages of %d gave %s", limit, got)
-		}
+		equal(t, got, "edcba")
 	}
 	for _, id := range read(db, func(tx *Tx) ([]string, error) { return all[string](tx, `SELECT id FROM audit WHERE target = 'hidden'`) }) {
 		db.write(func(tx *Tx) error {
-			if _, _, err := tx.AuditLog(filter, id, 1); !errors.Is(err, ErrNotFound) {
-				t.Errorf("a hidden entry served as a cursor: %v", err)
-			}
+			_, _, err := tx.AuditLog(filter, id, 1)
+			failsWith(t, err, ErrNotFound)
 			return nil
 		})
 	}
 }
 
 func TestAStateFromBeforeCountsIsCountedFromItsData(t *testing.T) {
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	data := []byte(`{"serial": 1, "resources": [{"mode": "managed", "type": "t", "name": "n", "instances": [{"index_key": 0}, {"index_key": 1}]}]}`)
 	state, err := grain.ReadState(data)
 	restore := func(tx *Tx) error {
@@ -70,9 +63,7 @@ func TestAStateFromBeforeCountsIsCountedFromItsData(t *testing.T) {
 		}
 		return counts, err
 	})
-	if !slices.Equal(counts, []int{2, 2, 2}) {
-		t.Errorf("the versions have %v resources", counts)
-	}
+	equal(t, counts, []int{2, 2, 2})
 }
 
 func TestAPlansChangesAreReadAlone(t *testing.T) {
@@ -81,9 +72,7 @@ func TestAPlansChangesAreReadAlone(t *testing.T) {
 	db.write(func(tx *Tx) error {
 		return tx.SavePlan(run, grain.Plan{Digest: "changes", Changes: want, JSON: []byte(`{"changes": []}`)})
 	})
-	if got := read(db, func(tx *Tx) (grain.Changes, error) { return tx.NewestChanges(run.InstanceID) }); !reflect.DeepEqual(got, want) {
-		t.Errorf("got %v", got)
-	}
+	equal(t, read(db, func(tx *Tx) (grain.Changes, error) { return tx.NewestChanges(run.InstanceID) }), want)
 }
 
 func TestOneLabelOfSeveralIsEnough(t *testing.T) {
@@ -95,7 +84,5 @@ func TestOneLabelOfSeveralIsEnough(t *testing.T) {
 	ids := read(db, func(tx *Tx) ([]string, error) {
 		return tx.ListEnvironments("default", Filter{AnyLabel: []string{"team=web", "demo"}}, "", 10)
 	})
-	if got := strings.Join(ids, " "); got != "e3 e1" {
-		t.Errorf("got %s", got)
-	}
+	equal(t, ids, []string{"e3", "e1"})
 }

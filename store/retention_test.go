@@ -17,7 +17,6 @@ func (db database) upload(digest string, chunks int) {
 }
 
 func TestPruningGoesInPiecesAndIsTakenUpAgain(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.upload("shared", 1)
 	db.upload("own", chunksPerPrune+2)
@@ -47,20 +46,17 @@ func TestPruningGoesInPiecesAndIsTakenUpAgain(t *testing.T) {
 }
 
 func TestAHalfPrunedSnapshotCanBeUploadedAgain(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.upload("tree", 2)
 	db.write(func(tx *Tx) error { return tx.pruneUpload("tree", now.Add(time.Hour)) })
 	equal(t, db.rows("snapshots"), 0)
 	db.upload("tree", 2)
 	db.write(func(tx *Tx) error { return tx.pruneChunks("tree") })
-	archive, err := db.Snapshot(t.Context(), "tree")
-	check(t, err)
+	archive := must(db.Snapshot(t.Context(), "tree"))(t)
 	check(t, readAll(archive))
 }
 
 func TestANamedStateOutlivesEveryRecordOfItsEnvironment(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.create("e1")
 	name, left := StateName{Space: "default", Name: "shared"}, NamedState{Lineage: "ours", Serial: 3, InUse: true}

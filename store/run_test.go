@@ -9,7 +9,6 @@ import (
 )
 
 func TestRepeatedLogChunksAreStoredOnce(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	first, other := db.create("e1"), db.create("e2")
 	ship := func(run Run, seqs ...int) {
@@ -41,9 +40,7 @@ func TestRepeatedLogChunksAreStoredOnce(t *testing.T) {
 }
 
 func TestEachRunKeepsOneStateAndItsRecoveryVersions(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	first := db.create("e1")
+	db, first := withQueuedRun(t)
 	current := func(tx *Tx) (StateVersion, error) { return tx.CurrentState(first.InstanceID) }
 	add := func(run Run, lineage string, serial int64, recovery bool) {
 		db.write(func(tx *Tx) error {
@@ -67,9 +64,7 @@ func TestEachRunKeepsOneStateAndItsRecoveryVersions(t *testing.T) {
 }
 
 func TestARunsPlanCannotBeSwapped(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	save := func(run Run, digest string) {
 		db.write(func(tx *Tx) error {
 			return tx.SavePlan(run, grain.Plan{Digest: digest, JSON: []byte(`{}`), Bundle: []byte("bundle " + digest)})
@@ -87,9 +82,7 @@ func TestARunsPlanCannotBeSwapped(t *testing.T) {
 }
 
 func TestALogPageEndsAtItsLimitOrItsSize(t *testing.T) {
-	t.Parallel()
-	db := newDatabase(t)
-	run := db.create("e1")
+	db, run := withQueuedRun(t)
 	var chunks []grain.LogChunk
 	for seq := range 5 {
 		chunks = append(chunks, grain.LogChunk{Seq: seq, Stream: grain.Stdout, Text: strings.Repeat("x", 1000)})

@@ -20,17 +20,14 @@ func randomBytes(size int) []byte {
 
 func (db database) holds(digest string, want []byte) {
 	db.t.Helper()
-	archive, err := db.Snapshot(db.t.Context(), digest)
-	check(db.t, err)
-	got, err := io.ReadAll(archive)
-	check(db.t, err)
+	archive := must(db.Snapshot(db.t.Context(), digest))(db.t)
+	got := must(io.ReadAll(archive))(db.t)
 	if !bytes.Equal(got, want) {
 		db.t.Fatalf("read %d bytes that are not the %d stored", len(got), len(want))
 	}
 }
 
 func TestSnapshotsOfAnySizeComeBackWhole(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	// What the check does not read is part of the archive too.
 	peek := func(r io.Reader) error { return errOf(io.CopyN(io.Discard, r, 1)) }
@@ -42,7 +39,6 @@ func TestSnapshotsOfAnySizeComeBackWhole(t *testing.T) {
 }
 
 func TestABrokenUploadLeavesNothing(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	archive, broken := randomBytes(chunkSize+100), errors.New("broken")
 	cut := io.MultiReader(bytes.NewReader(archive), iotest.ErrReader(broken))
@@ -64,7 +60,6 @@ func TestABrokenUploadLeavesNothing(t *testing.T) {
 
 // One tree may be compressed in two ways, so two uploads of one digest need not be the same bytes.
 func TestRacingUploadsDoNotMix(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	slow, quick := randomBytes(2*chunkSize), randomBytes(chunkSize+1)
 	overtaken := func(r io.Reader) error {

@@ -10,15 +10,11 @@ import (
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-func refusesToOpen(t *testing.T, path string, key []byte, says string) {
+func refusesToOpen(t *testing.T, path string, key []byte, text string) {
 	t.Helper()
-	if _, err := Open(t.Context(), path, key); err == nil || !strings.Contains(err.Error(), says) {
-		t.Fatalf("got the error %v, want one with %q", err, says)
-	}
+	says(t, errOf(Open(t.Context(), path, key)), text)
 }
 
 func TestAnyPathHoldsPrivateFiles(t *testing.T) {
@@ -28,12 +24,10 @@ func TestAnyPathHoldsPrivateFiles(t *testing.T) {
 	db := openAt(t, filepath.Join(dir, "a b?#.db"))
 	db.create("e1")
 
-	entries, err := os.ReadDir(dir)
-	check(t, err)
+	entries := must(os.ReadDir(dir))(t)
 	modes := map[string]fs.FileMode{}
 	for _, entry := range entries {
-		info, err := entry.Info()
-		check(t, err)
+		info := must(entry.Info())(t)
 		modes[entry.Name()] = info.Mode()
 	}
 	equal(t, modes, map[string]fs.FileMode{"a b?#.db": 0o600, "a b?#.db-wal": 0o600, "a b?#.db-shm": 0o600})
@@ -42,7 +36,6 @@ func TestAnyPathHoldsPrivateFiles(t *testing.T) {
 }
 
 func TestAWrongKeyIsRefusedAndHarmsNothing(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	check(t, db.Close())
 	refusesToOpen(t, db.path, bytes.Repeat([]byte{8}, KeySize), "sealed with another key")
@@ -51,7 +44,6 @@ func TestAWrongKeyIsRefusedAndHarmsNothing(t *testing.T) {
 }
 
 func TestANewerSchemaIsRefused(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.write(func(tx *Tx) error {
 		return tx.exec(`INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, TRUE)`)
@@ -65,13 +57,11 @@ func TestAFileThatIsNoDatabaseIsLeftAlone(t *testing.T) {
 	path, text := filepath.Join(t.TempDir(), "notes.txt"), strings.Repeat("not a database\n", 100)
 	check(t, os.WriteFile(path, []byte(text), 0o600))
 	refusesToOpen(t, path, key, path)
-	after, err := os.ReadFile(path)
-	check(t, err)
+	after := must(os.ReadFile(path))(t)
 	equal(t, string(after), text)
 }
 
 func TestATransactionIsAllOrNothing(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	create := func(tx *Tx) error { return tx.CreateEnvironment(newEnvironment("e1", "demo"), Revision{}, nil, nil) }
 	late := errors.New("a late failure")
@@ -90,24 +80,15 @@ func TestATransactionIsAllOrNothing(t *testing.T) {
 }
 
 func TestConcurrentWritersLoseNoUpdate(t *testing.T) {
-	t.Parallel()
 	db := newDatabase(t)
 	db.create("e1")
-	count := func(tx *Tx) error {
-		env, err := tx.Environment("e1")
-		if err != nil {
-			return err
-		}
-		env.State.EndFailures++
-		return tx.Save(env, lifecycle.Decision{Next: env.State}, now)
-	}
 	var writers sync.WaitGroup
 	// The second store has connections of its own, as another process would.
 	for _, s := range []database{db, openAt(t, db.path)} {
 		for range 20 {
 			writers.Go(func() {
-				err := errors.Join(s.Write(t.Context(), count), s.Read(t.Context(), func(tx *Tx) error { return errOf(tx.Environment("e1")) }))
-				if err != nil {
+				load := func(tx *Tx) error { return errOf(tx.Environment("e1")) }
+				if err := errors.Join(s.Write(t.Context(), countFailure), s.Read(t.Context(), load)); err != nil {
 					t.Error(err)
 				}
 			})
