@@ -3,7 +3,6 @@ package api_test
 import (
 	"maps"
 	"net/http"
-	"net/http/httptest"
 	"regexp"
 	"slices"
 	"strconv"
@@ -11,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/labstack/echo/v4"
-	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/api"
 	"github.com/torq-env/torq/api/client"
@@ -135,13 +133,8 @@ var pathVariable = regexp.MustCompile(`\{\w+\}`)
 
 func TestEveryRouteIsDescribedAndInTheTable(t *testing.T) {
 	f := newFixture(t)
-	var description struct {
-		Paths map[string]map[string]yaml.Node
-	}
-	check(t, yaml.Unmarshal([]byte(f.asAdmin(http.MethodGet, "/openapi.yaml", "").body), &description))
 	var described, served []string
-	for path, operations := range description.Paths {
-		delete(operations, "parameters")
+	for path, operations := range f.operations() {
 		for method := range operations {
 			described = append(described, strings.ToUpper(method)+" "+path)
 		}
@@ -199,23 +192,17 @@ func TestEveryRouteAgainstEveryCaller(t *testing.T) {
 
 func TestFailedSignInsGet429WhateverTheHeadersClaim(t *testing.T) {
 	f := newFixture(t)
-	_, err := f.client.CreateUser(t.Context(), wire.UserRequest{Name: "dana", Password: "open-sesame", Role: "viewer"})
-	check(t, err)
-	token, err := f.client.SignIn(t.Context(), wire.SignInRequest{User: "dana", Password: "open-sesame"})
-	check(t, err)
+	check(t, errOf(f.client.CreateUser(t.Context(), wire.UserRequest{Name: "dana", Password: "open-sesame", Role: "viewer"})))
+	token := must(f.client.SignIn(t.Context(), wire.SignInRequest{User: "dana", Password: "open-sesame"}))(t)
+	const guess = `{"user": "dana", "password": "guess"}`
 	for i, want := range []int{401, 401, 401, 401, 401, 429} {
-		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, f.url+"/api/v1/login", strings.NewReader(`{"user": "dana", "password": "guess"}`))
-		request.RequestURI = ""
-		request.Header.Set("X-Forwarded-For", "192.0.2."+strconv.Itoa(i))
-		reply, err := http.DefaultClient.Do(request)
-		check(t, err)
+		reply := f.do(http.MethodPost, "/api/v1/login", guess, "X-Forwarded-For", "192.0.2."+strconv.Itoa(i))
 		check(t, reply.Body.Close())
 		if wait, _ := strconv.Atoi(reply.Header.Get("Retry-After")); reply.StatusCode != want || (wait > 0) != (want == 429) {
 			t.Fatalf("attempt %d: got %d with Retry-After %d, want %d", i+1, reply.StatusCode, wait, want)
 		}
 	}
-	dana, err := client.New(client.Config{URL: f.url, Token: token.Token})
-	check(t, err)
+	dana := must(client.New(client.Config{URL: f.url, Token: token.Token}))(t)
 	if me, err := dana.Identity(t.Context()); err != nil || me.Name != "dana" || me.Roles["*"] != wire.Viewer {
 		t.Fatalf("the sign-in from before gave %v, %v", me, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -105,17 +106,25 @@ type response struct {
 	body        string
 }
 
+// do sends a request for a path of the server. The headers are names and values in turn.
+func (f *fixture) do(method, path, body string, headers ...string) *http.Response {
+	f.t.Helper()
+	request := must(http.NewRequestWithContext(f.t.Context(), method, f.url+path, strings.NewReader(body)))(f.t)
+	for header := range slices.Chunk(headers, 2) {
+		request.Header.Set(header[0], header[1])
+	}
+	return must(http.DefaultClient.Do(request))(f.t)
+}
+
+func (f *fixture) read(reply *http.Response) response {
+	f.t.Helper()
+	defer reply.Body.Close()
+	return response{reply.StatusCode, reply.Header.Get("Content-Type"), string(must(io.ReadAll(reply.Body))(f.t))}
+}
+
 func (f *fixture) call(authorization, method, path, body string) response {
 	f.t.Helper()
-	request, err := http.NewRequestWithContext(f.t.Context(), method, f.url+"/api/v1"+path, strings.NewReader(body))
-	check(f.t, err)
-	request.Header.Set("Authorization", authorization)
-	reply, err := http.DefaultClient.Do(request)
-	check(f.t, err)
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	check(f.t, err)
-	return response{status: reply.StatusCode, contentType: reply.Header.Get("Content-Type"), body: string(text)}
+	return f.read(f.do(method, "/api/v1"+path, body, "Authorization", authorization)) //nolint:bodyclose // read does
 }
 
 func (f *fixture) asAdmin(method, path, body string) response {
@@ -125,16 +134,8 @@ func (f *fixture) asAdmin(method, path, body string) response {
 
 func TestEveryRouteNeedsTheToken(t *testing.T) {
 	f := newFixture(t)
-	var description struct {
-		Paths map[string]map[string]yaml.Node
-	}
-	check(t, yaml.Unmarshal([]byte(f.asAdmin(http.MethodGet, "/openapi.yaml", "").body), &description))
-	if len(description.Paths) == 0 {
-		t.Fatal("the served description has no paths")
-	}
 	token := f.engine.Access.AdminToken()
-	for path, operations := range description.Paths {
-		delete(operations, "parameters")
+	for path, operations := range f.operations() {
 		for method, node := range operations {
 			var operation struct {
 				Role string `yaml:"x-role"`
@@ -243,8 +244,7 @@ func TestListsArePaged(t *testing.T) {
 	for range 101 {
 		f.start("", nil)
 	}
-	var page wire.EnvironmentPage
-	check(t, json.Unmarshal([]byte(f.asAdmin(http.MethodGet, environments+"?limit=2", "").body), &page))
+	page := get[wire.EnvironmentPage](f, environments+"?limit=2")
 	if len(page.Items) != 2 || page.Next == "" {
 		t.Errorf("a page has %d items, and next %q", len(page.Items), page.Next)
 	}
@@ -275,9 +275,41 @@ func TestStopIfIdleSparesRuns(t *testing.T) {
 func TestClientSaysWhenTheServerIsNotTorq(t *testing.T) {
 	other := httptest.NewServer(http.NotFoundHandler())
 	defer other.Close()
-	c, err := client.New(client.Config{URL: other.URL})
-	check(t, err)
+	c := must(client.New(client.Config{URL: other.URL}))(t)
 	if _, err := c.Server(t.Context()); err == nil || !strings.Contains(err.Error(), "check the URL") {
 		t.Errorf("got %v", err)
 	}
 }
+
+// get decodes what an admin reads at a path.
+func get[T any](f *fixture, path string) (value T) {
+	f.t.Helper()
+	check(f.t, json.Unmarshal([]byte(f.asAdmin(http.MethodGet, path, "").body), &value))
+	return value
+}
+
+// operations returns those of the served description, by path and method.
+func (f *fixture) operations() map[string]map[string]yaml.Node {
+	f.t.Helper()
+	var description struct {
+		Paths map[string]map[string]yaml.Node
+	}
+	check(f.t, yaml.Unmarshal([]byte(f.asAdmin(http.MethodGet, "/openapi.yaml", "").body), &description))
+	if len(description.Paths) == 0 {
+		f.t.Fatal("the served description has no paths")
+	}
+	for _, operations := range description.Paths {
+		delete(operations, "parameters")
+	}
+	return description.Paths
+}
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		check(t, err)
+		return value
+	}
+}
+
+func errOf[T any](_ T, err error) error { return err }

@@ -4,7 +4,6 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"testing"
 
 	"github.com/torq-env/torq/api/wire"
@@ -15,10 +14,8 @@ func TestAGateShowsInTheInboxAndTheRuns(t *testing.T) {
 	f := newFixture(t)
 	env := f.start("demo", nil)
 	f.reachGate()
-	var inbox wire.Inbox
-	var runs wire.RunList
-	check(t, json.Unmarshal([]byte(f.asAdmin(http.MethodGet, "/spaces/default/approvals", "").body), &inbox),
-		json.Unmarshal([]byte(f.asAdmin(http.MethodGet, environments+"/demo/grains/my%20app/runs", "").body), &runs))
+	inbox := get[wire.Inbox](f, "/spaces/default/approvals")
+	runs := get[wire.RunList](f, environments+"/demo/grains/my%20app/runs")
 	if len(inbox.Items) != 1 || inbox.Items[0].EnvironmentID != env.ID || inbox.Items[0].Digest != "d1" || inbox.Items[0].Refusal != "" {
 		t.Errorf("the inbox is %+v", inbox)
 	}
@@ -44,8 +41,7 @@ grains:
 	check(t, err)
 	f.deploy(`["b"]`)
 	f.deploy(`null`)
-	var inbox wire.Inbox
-	check(t, json.Unmarshal([]byte(f.asAdmin(http.MethodGet, "/spaces/default/approvals", "").body), &inbox))
+	inbox := get[wire.Inbox](f, "/spaces/default/approvals")
 	plan, err := f.client.Plan(t.Context(), "demo", "web[a]")
 	if check(t, err); !plan.Removal || len(inbox.Items) != 1 || !inbox.Items[0].Removal {
 		t.Errorf("the plan is %+v, and the inbox %+v", plan, inbox)
@@ -56,8 +52,7 @@ grains:
 func (f *fixture) deploy(all string) {
 	f.t.Helper()
 	ctx, agent := f.t.Context(), f.engine.Dispatch.LocalSession()
-	lease, err := agent.Claim(ctx, rand.Text())
-	check(f.t, err)
+	lease := must(agent.Claim(ctx, rand.Text()))(f.t)
 	stored, err := agent.State(ctx, lease.Token)
 	claim, state := grain.StateClaim{Backend: grain.Backend{Type: grain.ManagedBackend}}, grain.State{Lineage: rand.Text()}
 	if stored != nil {

@@ -2,7 +2,6 @@ package api_test
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"strings"
 	"testing"
@@ -16,18 +15,12 @@ import (
 // conditional is asAdmin with an If-Match, unless that is empty. It returns the reply's ETag too.
 func (f *fixture) conditional(ifMatch, method, path, body string) (response, string) {
 	f.t.Helper()
-	request, err := http.NewRequestWithContext(f.t.Context(), method, f.url+"/api/v1"+path, strings.NewReader(body))
-	check(f.t, err)
-	request.Header.Set("Authorization", "Bearer "+f.engine.Access.AdminToken())
+	headers := []string{"Authorization", "Bearer " + f.engine.Access.AdminToken()}
 	if ifMatch != "" {
-		request.Header.Set("If-Match", ifMatch)
+		headers = append(headers, "If-Match", ifMatch)
 	}
-	reply, err := http.DefaultClient.Do(request)
-	check(f.t, err)
-	defer reply.Body.Close()
-	text, err := io.ReadAll(reply.Body)
-	check(f.t, err)
-	return response{status: reply.StatusCode, body: string(text)}, reply.Header.Get("ETag")
+	reply := f.do(method, "/api/v1"+path, body, headers...) //nolint:bodyclose // read does
+	return f.read(reply), reply.Header.Get("ETag")
 }
 
 func TestAStaleEditIsRefusedAndSaysWhatChanged(t *testing.T) {

@@ -54,8 +54,7 @@ func TestMetricsCountAndNameNothing(t *testing.T) {
 }
 
 func TestLogHasRequestsAndPanicsAndNoSecret(t *testing.T) {
-	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
-	check(t, err)
+	file := must(os.Create(filepath.Join(t.TempDir(), "log")))(t)
 	defer file.Close()
 	f := newFixture(t, func(c *engine.Config, p *api.Process) {
 		c.Log = slog.New(slog.NewTextHandler(file, nil))
@@ -70,8 +69,7 @@ func TestLogHasRequestsAndPanicsAndNoSecret(t *testing.T) {
 		got.contentType != "application/problem+json" || strings.Contains(got.body, "a bug") {
 		t.Errorf("a panic gave %+v", got)
 	}
-	log, err := os.ReadFile(file.Name())
-	check(t, err)
+	log := must(os.ReadFile(file.Name()))(t)
 	mentions(t, string(log), true,
 		"method=POST route=/api/v1/spaces/:space/environments status=202 caller=admin duration=", `status=401 caller=""`,
 		"name=demo from=launching to=awaiting_approval", "panic: a bug", "route=/api/v1/server/stop status=500")

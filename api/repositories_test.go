@@ -6,7 +6,6 @@ import (
 	"encoding/base64"
 	"encoding/hex"
 	"net/http"
-	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/api/wire"
@@ -19,8 +18,7 @@ func TestAPushIsTakenFromEachKindOfHost(t *testing.T) {
 	const body, key = `{"ref": "main"}`, "thirty-two bytes of a signing key"
 	encode := base64.StdEncoding.EncodeToString
 	secret := "whsec_" + encode([]byte(key))
-	_, err := f.client.AddRepository(t.Context(), wire.RepositoryRequest{Name: "infra", URL: repo.Dir, WebhookSecret: secret})
-	check(t, err)
+	check(t, errOf(f.client.AddRepository(t.Context(), wire.RepositoryRequest{Name: "infra", URL: repo.Dir, WebhookSecret: secret})))
 	sign := func(key, text string) []byte {
 		mac := hmac.New(sha256.New, []byte(key))
 		mac.Write([]byte(text))
@@ -28,22 +26,16 @@ func TestAPushIsTakenFromEachKindOfHost(t *testing.T) {
 	}
 	for spoiled, want := range map[string]int{"": http.StatusAccepted, "x": http.StatusUnauthorized} {
 		signature := "sha256=" + hex.EncodeToString(sign(secret, body+spoiled))
-		for host, headers := range map[string]map[string]string{
-			"GitHub, Gitea": {"X-Hub-Signature-256": signature, "X-Hub-Signature": "sha1=0"},
-			"Bitbucket":     {"X-Hub-Signature": signature},
-			"GitLab":        {"X-Gitlab-Token": secret + spoiled},
+		for host, headers := range map[string][]string{
+			"GitHub, Gitea": {"X-Hub-Signature-256", signature, "X-Hub-Signature", "sha1=0"},
+			"Bitbucket":     {"X-Hub-Signature", signature},
+			"GitLab":        {"X-Gitlab-Token", secret + spoiled},
 			"GitLab, signed": {
-				"webhook-id": "id", "webhook-timestamp": "17", "webhook-signature": "v1,old v1," + encode(sign(key, "id.17."+body+spoiled)),
+				"webhook-id", "id", "webhook-timestamp", "17", "webhook-signature", "v1,old v1," + encode(sign(key, "id.17."+body+spoiled)),
 			},
-			"Azure DevOps": {"Authorization": "Basic " + encode([]byte("anyone:"+secret+spoiled))},
+			"Azure DevOps": {"Authorization", "Basic " + encode([]byte("anyone:"+secret+spoiled))},
 		} {
-			request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, f.url+"/api/v1/spaces/default/repositories/infra/push", strings.NewReader(body))
-			check(t, err)
-			for name, value := range headers {
-				request.Header.Set(name, value)
-			}
-			reply, err := http.DefaultClient.Do(request)
-			check(t, err)
+			reply := f.do(http.MethodPost, "/api/v1/spaces/default/repositories/infra/push", body, headers...)
 			if reply.Body.Close(); reply.StatusCode != want {
 				t.Errorf("%s: got %d, want %d", host, reply.StatusCode, want)
 			}

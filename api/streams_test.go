@@ -3,7 +3,6 @@ package api_test
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -20,22 +19,10 @@ import (
 )
 
 // open returns once the reply's headers are there, and then reads the rest on demand.
-func (f *fixture) open(token, path string, header ...string) (rest func() string) {
+func (f *fixture) open(token, path string, headers ...string) (rest func() string) {
 	f.t.Helper()
-	request, err := http.NewRequestWithContext(f.t.Context(), http.MethodGet, f.url+path, nil)
-	check(f.t, err)
-	request.Header.Set("Authorization", "Bearer "+token)
-	if len(header) > 0 {
-		request.Header.Set(header[0], header[1])
-	}
-	reply, err := http.DefaultClient.Do(request) //nolint:bodyclose // rest does
-	check(f.t, err)
-	return func() string {
-		defer reply.Body.Close()
-		text, err := io.ReadAll(reply.Body)
-		check(f.t, err)
-		return string(text)
-	}
+	reply := f.do(http.MethodGet, path, "", append(headers, "Authorization", "Bearer "+token)...) //nolint:bodyclose // rest does
+	return func() string { return f.read(reply).body }
 }
 
 const demoPath = "/api/v1" + environments + "/demo"
@@ -144,8 +131,7 @@ func TestStreamsEndOnAStop(t *testing.T) {
 // tokenFor makes a token of the default space that lasts a minute.
 func (f *fixture) tokenFor(name string, role access.Role) string {
 	f.t.Helper()
-	admin, err := f.engine.Access.Authenticate(f.t.Context(), f.engine.Access.AdminToken())
-	check(f.t, err)
+	admin := must(f.engine.Access.Authenticate(f.t.Context(), f.engine.Access.AdminToken()))(f.t)
 	token, err := f.engine.Access.CreateToken(f.t.Context(), admin.In("default"), access.TokenRequest{Name: name, Role: role, Duration: "1m"})
 	check(f.t, err)
 	return token.Secret
