@@ -58,9 +58,13 @@ inputs:
 	"blueprints/broken.yaml": "spec_version: 2\ngrains: {app: {kind: terrafrom}}\n",
 }
 
-func newShop(t *testing.T) *webtest.Server {
+func parallelServer(t *testing.T) *webtest.Server {
 	t.Parallel()
-	s := webtest.New(t)
+	return webtest.New(t)
+}
+
+func newShop(t *testing.T) *webtest.Server {
+	s := parallelServer(t)
 	s.Connect("infra", shopFiles)
 	return s
 }
@@ -93,8 +97,7 @@ func TestCatalogFilters(t *testing.T) {
 }
 
 func TestSamplesInOneClick(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	member, admin := s.As("member", access.Member), s.As("owner", access.Admin)
 	member.Get("/").Has("Ask an admin").Lacks("Add the samples")
 	member.Post(catalogPath+"/samples", nil).Is(403)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/catalog"
-	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/gates"
 	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/web/internal/webtest"
@@ -59,12 +58,9 @@ resource "terraform_data" "it" { input = { size = var.size, key = var.key, note 
 		"live/vpc/terragrunt.hcl": "", "live/vpc/main.tf": `resource "terraform_data" "it" {}`,
 		"live/db/terragrunt.hcl": `dependencies { paths = ["../vpc"] }`, "live/db/main.tf": `resource "terraform_data" "it" {}`,
 	})
-	owner := access.Caller{Name: "owner", Space: "default", Roles: map[string]access.Role{"default": access.Developer}}
 	_, err := s.Engine.Catalog.ChangePolicy(t.Context(), s.Admin, catalog.BlueprintRef{Name: "it"}, catalog.PolicyChange{Published: new(true)})
 	webtest.Check(t, err)
-	env, err := s.Engine.Envs.Launch(t.Context(), owner, envs.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"key": []byte(`"first-secret"`)}})
-	webtest.Check(t, err)
-	c.demo = demo{Server: s, t: t, id: env.ID, path: "/spaces/default/environments/" + env.ID}
+	c.demo = launchDemo(t, s, map[string]json.RawMessage{"key": []byte(`"first-secret"`)})
 	c.stopAgent = s.RunAgent()
 	c.await("active")
 	return c
@@ -79,8 +75,7 @@ func (c changing) commit() string {
 func (c changing) inspected(v *webtest.Visitor, begun webtest.Reply, number int) webtest.Reply {
 	c.t.Helper()
 	address := begun.Is(303).Location()
-	_, err := c.Engine.Inspections.Get(c.t.Context(), c.Admin, c.id, number, 5*time.Minute)
-	webtest.Check(c.t, err)
+	webtest.Check(c.t, errOf(c.Engine.Inspections.Get(c.t.Context(), c.Admin, c.id, number, 5*time.Minute)))
 	return v.Get(address).Is(200).Has("data-done").Lacks("http-equiv")
 }
 
@@ -204,8 +199,7 @@ func TestHeavy_BrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 		"  notice: {kind: shell, when: '<< eq .inputs.size \"large\" >>', spec: {auto-approve: false, activities: {deploy: {commands: ['true']}}}}\n")
 	c.commit()
 	webtest.Check(t, os.WriteFile(c.outside, []byte("changed by hand"), 0o600))
-	b := c.Browser()
-	b.Go(c.Link(c.Engine.Access.AdminToken()))
+	b := asAdmin(c.Server)
 	b.Go(c.path)
 	b.Follow("#find-drift")
 	b.Wait("#inspection[data-done] .diff", "changed by hand")
@@ -233,8 +227,7 @@ func TestHeavy_BrowserFindsDriftUpdatesAndRollsBack(t *testing.T) {
 	b.Wait(`.dag-node[data-status="leaving"]`, "web[north]")
 	b.Wait("#ignored", "monitor")
 	b.Inspect("environment-updating")
-	_, err := c.Engine.Gates.Reject(t.Context(), c.Admin, c.id, gates.Answer{Grain: "notice"})
-	webtest.Check(t, err)
+	webtest.Check(t, errOf(c.Engine.Gates.Reject(t.Context(), c.Admin, c.id, gates.Answer{Grain: "notice"})))
 	b.Wait("#undo", "Roll back")
 	b.Inspect("environment-update-failed")
 	b.Click("#end > button")

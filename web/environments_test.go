@@ -15,6 +15,7 @@ import (
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/envs"
+	"github.com/torq-env/torq/engine/teardown"
 	"github.com/torq-env/torq/engine/updates"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web/internal/webtest"
@@ -38,8 +39,14 @@ func launchBlueprint(t *testing.T, blueprint string) demo {
 	})
 	text, err := json.Marshal(attack)
 	webtest.Check(t, err)
+	return launchDemo(t, s, map[string]json.RawMessage{"text": text})
+}
+
+// launchDemo launches the catalog's blueprint "it".
+func launchDemo(t *testing.T, s *webtest.Server, inputs map[string]json.RawMessage) demo {
+	t.Helper()
 	owner := access.Caller{Name: "owner", Space: "default", Roles: map[string]access.Role{"default": access.Developer}}
-	env, err := s.Engine.Envs.Launch(t.Context(), owner, envs.Launch{Blueprint: "it", Name: "demo", Inputs: map[string]json.RawMessage{"text": text}})
+	env, err := s.Engine.Envs.Launch(t.Context(), owner, envs.Launch{Blueprint: "it", Name: "demo", Inputs: inputs})
 	webtest.Check(t, err)
 	return demo{Server: s, t: t, id: env.ID, path: "/spaces/default/environments/" + env.ID}
 }
@@ -147,8 +154,7 @@ func TestAStreamEndsWithItsSession(t *testing.T) {
 	v := l.As("viewer", access.Viewer)
 	_, rest := l.follow(v, "Launching")
 	v.Post("/logout", nil).Is(303)
-	_, err := l.Engine.Envs.Cancel(t.Context(), l.Admin, l.id)
-	webtest.Check(t, err)
+	webtest.Check(t, errOf(l.Engine.Envs.Cancel(t.Context(), l.Admin, l.id)))
 	if after, err := io.ReadAll(rest); err != nil || strings.Contains(string(after), "event:") {
 		t.Errorf("after signing out, got %v: %s", err, after)
 	}
@@ -233,8 +239,7 @@ func TestHeavy_BrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 		shellGrain("dns", "depends-on: [a-service-with-a-rather-long-name, monitor],", "true") +
 		"  monitor: {kind: shell, depends-on: network, spec: {auto-approve: false, activities: {deploy: {commands: [echo watching]}}}}\n"
 	l := launchBlueprint(t, "grains:\n"+grains)
-	b := l.Browser()
-	b.Go(l.Link(l.Engine.Access.AdminToken()))
+	b := asAdmin(l.Server)
 	b.Go(l.path)
 	l.RunAgent()
 	b.Wait("#failure pre", "the quota is used up")
@@ -258,4 +263,20 @@ func TestHeavy_BrowserShowsAFailureAmongSixtyGrainsAndAHugeLog(t *testing.T) {
 	if whole := v.Get(l.path + "/log.txt?grain=database").Body; strings.Count(whole, strings.Repeat("0", 99)+"\n") != 60_000 {
 		t.Errorf("the download has only %d bytes", len(whole))
 	}
+}
+
+func errOf[T any](_ T, err error) error { return err }
+
+func TestAPrunedLogOrPlanSaysSo(t *testing.T) {
+	t.Parallel()
+	l := launchBlueprint(t, gatedModule)
+	_, err := l.Engine.Teardown.End(t.Context(), l.Admin, l.id, teardown.End{})
+	later := time.Now().Add(time.Hour)
+	webtest.Check(t, err, l.Records.Prune(t.Context(), later, later))
+	const says = "logs and plans of demo are no longer kept"
+	v := l.As("reader", access.Viewer)
+	v.Get(l.path).Is(http.StatusOK).Has(says).Lacks("log.txt")
+	v.Get(l.path + "/log").Is(http.StatusOK).Has(says)
+	v.Get(l.path + "/log.txt").Is(http.StatusNotFound).Has(says)
+	v.Get(l.path + "/plan?grain=app").Is(http.StatusNotFound).Has(says)
 }

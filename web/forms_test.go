@@ -3,6 +3,8 @@ package web_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -73,8 +75,7 @@ func (l demo) update(input, value, status string) {
 func push(t *testing.T, s *webtest.Server, repo *gittest.Repo, files map[string]string) string {
 	t.Helper()
 	commit := repo.Commit(files)
-	_, err := s.Engine.Catalog.SyncRepository(t.Context(), s.Admin, "infra")
-	webtest.Check(t, err)
+	webtest.Check(t, errOf(s.Engine.Catalog.SyncRepository(t.Context(), s.Admin, "infra")))
 	return commit
 }
 
@@ -276,4 +277,27 @@ func signInElsewhere(b *webtest.Browser, s *webtest.Server) {
 	link := s.Link(s.Engine.Access.AdminToken())
 	webtest.Eval[bool](b, fmt.Sprintf(`fetch(%q).then(reply => reply.text())
 		.then(page => fetch(%[1]q, {method: "POST", body: new URLSearchParams({csrf: page.match(/name="csrf" value="(\w+)"/)[1]})})).then(reply => reply.ok)`, link))
+}
+
+func TestAHeldFormIsGoodForOneBrowserAndOneAddress(t *testing.T) {
+	s := newShop(t)
+	own, foreign := http.Header{"Origin": {s.URL}}, http.Header{"Origin": {"http://elsewhere.test"}}
+	form := shopForm(formOf("csrf", "of-the-last-session", "inputs.api key", "typed-secret"))
+	v := s.Stranger()
+	v.Send(http.MethodPost, shopPath, form, foreign).Is(303)
+	v.Send(http.MethodPost, shopPath, form, nil).Is(303)
+	sealed := regexp.MustCompile(`name="held" value="([^"]+)"`)
+	held := formOf("held", v.Send(http.MethodPost, shopPath, form, own).Is(401).Lacks("typed-secret").Find(sealed))
+
+	v.Open(s.Link(s.Token("member", access.Member))).Is(303)
+	v.Send(http.MethodPost, shopPath, form, own).Is(403).Has("signed in as <strong>member", "Send the form again")
+	v.Send(http.MethodPost, shopPath, held, foreign).Is(403)
+	v.Send(http.MethodPost, shopPath, held, nil).Is(403)
+	v.Send(http.MethodPost, shopPath+"/commands", held, own).Is(403)
+	s.As("another", access.Member).Send(http.MethodPost, shopPath, held, own).Is(403)
+	if all := liveEnvironments(t, s); len(all) > 0 {
+		t.Fatal("a form that was refused has launched")
+	}
+	v.Send(http.MethodPost, shopPath, held, own).Is(303)
+	launched(t, s).hasInputs("title", `"Hats"`, "api key", `"typed-secret"`)
 }

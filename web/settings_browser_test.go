@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -38,13 +37,8 @@ func storedCredential(t *testing.T, s *webtest.Server, name string) (credential 
 	return credential
 }
 
-func fieldValue(b *webtest.Browser, selector string) string {
-	return webtest.Eval[string](b, fmt.Sprintf(`document.querySelector(%q).value`, selector))
-}
-
 func TestHeavy_BrowserSettingsSaveWhatTheyShow(t *testing.T) {
-	t.Parallel()
-	s, ctx := webtest.New(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	b := asAdmin(s)
 
 	b.Go(settingsPath + "parameters/new")
@@ -99,13 +93,11 @@ func TestHeavy_BrowserSettingsSaveWhatTheyShow(t *testing.T) {
 }
 
 func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
-	t.Parallel()
-	s, ctx := webtest.New(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	b := asAdmin(s)
 	s.AddUser("dana", access.Viewer)
 	inGroups := func(groups ...string) {
-		_, err := s.Engine.Access.ChangeUser(ctx, s.Admin, "dana", access.UserChange{Groups: &groups})
-		webtest.Check(t, err)
+		webtest.Check(t, errOf(s.Engine.Access.ChangeUser(ctx, s.Admin, "dana", access.UserChange{Groups: &groups})))
 	}
 	inGroups("admins", "qa")
 	b.Go(settingsPath + "users/edit?name=dana")
@@ -114,9 +106,8 @@ func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
 	b.Follow(saveButton)
 	b.Wait("[role=alert]", "groups: admins, qa → qa")
 	b.Inspect("settings-stale")
-	if email, groups := fieldValue(b, "[name=email]"), fieldValue(b, "[name=groups]"); email != "dana@example.com" || groups != "qa" {
-		t.Errorf("the form has %q and %q", email, groups)
-	}
+	b.Holds("[name=email]", "dana@example.com")
+	b.Holds("[name=groups]", "qa")
 	b.Follow(saveButton)
 	if got, err := s.Engine.Access.Users(ctx, s.Admin); err != nil || got[0].Email != "dana@example.com" || !slices.Equal(got[0].Groups, []string{"qa"}) {
 		t.Errorf("got %+v, %v", got, err)
@@ -139,10 +130,8 @@ func TestHeavy_BrowserAStaleFormUndoesNothing(t *testing.T) {
 }
 
 func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
-	t.Parallel()
-	s, ctx := webtest.New(t), t.Context()
-	_, err := s.Engine.Agents.Create(ctx, s.Admin, agents.Request{Name: "east", Labels: []string{"gpu"}})
-	webtest.Check(t, err)
+	s, ctx := parallelServer(t), t.Context()
+	webtest.Check(t, errOf(s.Engine.Agents.Create(ctx, s.Admin, agents.Request{Name: "east", Labels: []string{"gpu"}})))
 	b := asAdmin(s)
 	b.Go(settingsPath + "agents/edit?name=east")
 	b.Type("[name=labels]", "")
@@ -150,7 +139,7 @@ func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
 	token := webtest.Eval[string](b, `document.querySelector("#secret code").textContent`)
 	b.Do(chromedp.Reload())
 	b.Wait("h1", "New token for east")
-	_, err = s.Engine.Dispatch.Authenticate(ctx, token)
+	_, err := s.Engine.Dispatch.Authenticate(ctx, token)
 	agents, listErr := s.Engine.Agents.List(ctx, s.Admin)
 	if webtest.Check(t, err, listErr); len(agents[0].FixedLabels) > 0 {
 		t.Errorf("its labels are %v", agents[0].FixedLabels)
@@ -158,8 +147,7 @@ func TestHeavy_BrowserReloadingANewTokenKeepsIt(t *testing.T) {
 }
 
 func TestHeavy_BrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
-	t.Parallel()
-	s, ctx := webtest.New(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	made, err := s.Engine.Agents.Create(ctx, s.Admin, agents.Request{Name: "West"})
 	session, sessionErr := s.Engine.Dispatch.Authenticate(ctx, made.Token)
 	webtest.Check(t, err, sessionErr)
@@ -181,8 +169,7 @@ func TestHeavy_BrowserTheListOfAgentsIsLiveAroundAnOpenDialog(t *testing.T) {
 }
 
 func TestHeavy_BrowserRemovingAUserListsTheirTokensFirst(t *testing.T) {
-	t.Parallel()
-	s, ctx := webtest.New(t), t.Context()
+	s, ctx := parallelServer(t), t.Context()
 	s.AddUser("dana", access.Admin)
 	signIn, err := s.Engine.Access.SignIn(ctx, "dana", webtest.Password, "127.0.0.1:1")
 	dana, authErr := s.Engine.Access.Authenticate(ctx, signIn.Secret)

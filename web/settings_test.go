@@ -54,8 +54,7 @@ func TestSettingsPermissions(t *testing.T) {
 }
 
 func TestSettingsAddChangeAndRemove(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	v := s.With(s.Engine.Access.AdminToken())
 	repo := gittest.New(t)
 	repo.Commit(shopFiles)
@@ -103,8 +102,7 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 }
 
 func TestSettingsMembers(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	v, path := s.As("owner", access.Admin), settingsPath+"members"
 	v.Post(path+"/new", formOf("kind", "user", "name", "ops", "role", "viewer")).Is(404).Has("there is no user", `value="ops"`)
 	v.Post(path+"/new", formOf("kind", "group", "name", "ops", "role", "viewer")).Is(303)
@@ -116,8 +114,7 @@ func TestSettingsMembers(t *testing.T) {
 }
 
 func TestSettingsKeepASensitiveParameter(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	v, path := s.As("owner", access.Admin), settingsPath+"parameters"
 	v.Post(path+"/new", formOf("name", "<bad>", "value", "typed-secret", "sensitive", "true")).Is(400).Has("Kept as you typed it").Lacks("typed-secret")
 	v.Post(path+"/new", formOf("name", "key", "value", "typed-secret", "sensitive", "true")).Is(303)
@@ -130,8 +127,7 @@ func TestSettingsKeepASensitiveParameter(t *testing.T) {
 }
 
 func TestAHiddenParameterOfTheAccountHasItsRow(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	v, path := s.With(s.Engine.Access.AdminToken()), settingsPath+"parameters"
 	v.Post(path+"/new", formOf("name", "region", "value", "for-all", "all_spaces", "true")).Is(303)
 	v.Get(path + "/edit?name=region").Is(404)
@@ -140,8 +136,7 @@ func TestAHiddenParameterOfTheAccountHasItsRow(t *testing.T) {
 }
 
 func TestVariablesFollowTheRulesOfDotenv(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	v, path := s.As("owner", access.Admin), settingsPath+"credentials"
 	for _, text := range []string{"bWFya2VyMQ==", "A=1\r\nbWFya2VyMTI=", "bWFya2VyMTIz", "bWFya2VyMTI=\r\nbWFya2VyMTI=", "bWFya2Vy/+==", `A="bWFya2Vy`, "A=1\r\nA=bWFya2Vy"} {
 		v.Post(path+"/new?type=generic", formOf("name", "c", "variables", text)).Is(400).Lacks("bWFya2Vy")
@@ -154,8 +149,7 @@ func TestVariablesFollowTheRulesOfDotenv(t *testing.T) {
 }
 
 func TestSettingsShowASyncError(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	webtest.Check(t, os.RemoveAll(s.Connect("infra", shopFiles).Dir))
 	v := s.As("developer", access.Developer)
 	v.Post(settingsPath+"repositories/sync?name=infra", nil).Is(409).Has("cannot sync infra")

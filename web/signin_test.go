@@ -31,8 +31,7 @@ func sessionCookie(t *testing.T, reply webtest.Reply) *http.Cookie {
 }
 
 func TestPasswordSession(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	s.AddUser("operator", access.Member)
 	v := s.Stranger()
 	login := v.Get("/spaces/default/catalog?q=a").Is(303).Location()
@@ -114,8 +113,7 @@ func TestCookiesOfOtherServers(t *testing.T) {
 }
 
 func TestFormsFromElsewhereAreRefused(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	s.AddUser("operator", access.Admin)
 	for path, v := range map[string]*webtest.Visitor{"/login": s.Stranger(), "/logout": s.As("a", access.Admin)} {
 		with := func(token string) url.Values {
@@ -141,8 +139,7 @@ func TestNextStaysOnTheSite(t *testing.T) {
 }
 
 func TestSpacesAndTheme(t *testing.T) {
-	t.Parallel()
-	s := webtest.New(t)
+	s := parallelServer(t)
 	webtest.Check(t, s.Engine.Spaces.Create(t.Context(), s.Admin, "other"))
 	s.As("a", access.Admin).Get("/spaces/other/catalog").Is(403)
 	admin := s.With(s.Engine.Access.AdminToken())

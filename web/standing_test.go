@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"encoding/json"
+	"net/url"
 	"os"
 	"testing"
 
@@ -133,10 +134,41 @@ grains:
 	b.Wait("#outputs", "first-text")
 	b.Wait("#outdated", "before the last change")
 	b.Inspect("environment-outputs-outdated")
-	_, err := s.Engine.Gates.Approve(t.Context(), s.Admin, l.id, gates.Answer{Grain: "source"})
-	webtest.Check(t, err)
+	webtest.Check(t, errOf(s.Engine.Gates.Approve(t.Context(), s.Admin, l.id, gates.Answer{Grain: "source"})))
 	b.Wait("#status", "Active")
 	b.Lacks("#outputs [data-copy]")
 	b.Click("#outputs form button")
 	b.Wait("#outputs", "third-text")
+}
+
+func TestHeavy_BrowserMendsATeardownWithTheLatestCommit(t *testing.T) {
+	s := webtest.New(t)
+	blueprint := func(command string) map[string]string {
+		return map[string]string{"blueprints/it.yaml": "spec_version: 2\ngrains:\n" +
+			"  app: {kind: shell, spec: {activities: {deploy: {commands: [echo hello]}, destroy: {commands: [" + command + " bye]}}}}\n"}
+	}
+	repository := s.Connect("infra", blueprint("ehco"))
+	l := launchDemo(t, s, nil)
+	l.RunAgent()
+	l.await("active")
+	member := l.As("owner", access.Member)
+	member.Post(l.path+"/end", nil)
+	l.await("end_failed")
+	member.Get(l.path).Lacks("Mend the teardown")
+	member.Post(l.path+"/end", url.Values{"how": {"mend"}, "latest": {"true"}}).Is(403)
+
+	repository.Commit(blueprint("echo"))
+	b := asAdmin(l.Server)
+	b.Go(l.path)
+	b.Click("#mend > button")
+	b.Type("#mend textarea", "-target=app")
+	b.Inspect("environment-mend")
+	b.Follow(`#mend button[value="mend"]`)
+	b.Wait("main", "teardown destroys all that the grain made")
+
+	b.Go(l.path)
+	b.Click("#mend > button")
+	b.Click(`#mend input[name="latest"]`)
+	b.Follow(`#mend button[value="mend"]`)
+	l.await("ended")
 }
