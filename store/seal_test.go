@@ -13,7 +13,6 @@ import (
 )
 
 func TestNoSecretReachesTheDiskInClear(t *testing.T) {
-	t.Parallel()
 	const secret = "hunter2-marker-secret"
 	text := json.RawMessage(`"` + secret + `"`)
 	values := map[string]grain.Value{"password": {JSON: text, Sensitive: true}}
