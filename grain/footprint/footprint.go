@@ -128,7 +128,13 @@ func (w *walk) unit(dir string) {
 	if w.entries[dir] != nil {
 		w.takeUnit(dir)
 	}
-	for _, module := range append([]string{dir}, u.moduleFolders()...) {
+	modules := []string{dir}
+	for _, ref := range u.references {
+		if ref.as == asModule {
+			modules = append(modules, ref.path)
+		}
+	}
+	for _, module := range modules {
 		from := workdir{dir, module}
 		w.module(u.home, from)
 		for _, ref := range u.references {
@@ -145,9 +151,7 @@ func withOutputs(reads map[string][]string, dependency string, outputs []string)
 	if earlier, known := reads[dependency]; outputs == nil || known && earlier == nil {
 		reads[dependency] = nil
 	} else {
-		all := append(append([]string{}, earlier...), outputs...)
-		slices.Sort(all)
-		reads[dependency] = slices.Compact(all)
+		reads[dependency] = distinct(append(append([]string{}, earlier...), outputs...))
 	}
 	return reads
 }

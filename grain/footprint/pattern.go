@@ -87,8 +87,12 @@ func (s *scope) anyOf(expressions ...hclsyntax.Expression) (patterns []string) {
 	for _, e := range expressions {
 		patterns = append(patterns, s.patternsOf(e)...)
 	}
-	slices.Sort(patterns)
-	return slices.Compact(patterns)
+	return distinct(patterns)
+}
+
+func distinct(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
 // joined lists the patterns of a string that is made of these parts.
@@ -108,9 +112,7 @@ func (s *scope) joined(parts []hclsyntax.Expression) []string {
 		}
 		patterns = longer
 	}
-	all := append(patterns, aside...)
-	slices.Sort(all)
-	return slices.Compact(all)
+	return distinct(append(patterns, aside...))
 }
 
 // patternsOfName is patternsOf for a reference whose value is not known. It is nil if nothing is known of it.
@@ -193,12 +195,10 @@ func (s *scope) patternsOfCall(call *hclsyntax.FunctionCallExpr) []string {
 		}
 	case "basename", "fileset":
 		return []string{wildcard}
-	case "get_env":
-		return append(s.anyOf(rest...), wildcard)
 	case "read_terragrunt_config":
 		return append(leaves(s.Value(call)), s.anyOf(rest...)...)
 	}
-	if slices.Contains(fileReaders, call.Name) {
+	if call.Name == "get_env" || slices.Contains(fileReaders, call.Name) {
 		return append(s.anyOf(rest...), wildcard)
 	}
 	return append(s.anyOf(call.Args...), wildcard)

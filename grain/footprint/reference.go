@@ -2,6 +2,7 @@ package footprint
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"regexp"
 	"slices"
@@ -109,10 +110,7 @@ var (
 func globPattern(word string) string { return globs.Replace(word) }
 
 func (s references) list() []reference {
-	list := make([]reference, 0, len(s))
-	for ref := range s {
-		list = append(list, ref)
-	}
-	slices.SortFunc(list, func(a, b reference) int { return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.as, b.as)) })
-	return list
+	return slices.SortedFunc(maps.Keys(s), func(a, b reference) int {
+		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.as, b.as))
+	})
 }

@@ -1,7 +1,7 @@
 // Package footprint tells whether a grain's own source has changed, in a snapshot of a whole repository.
 //
 // [Read] hashes every file, and evaluates each module, unit and stack as far as can be done without
-// running anything. It keeps only the paths that they refer to. [Tree.Of] follows those from one
+// running anything. It keeps only the paths that they refer to. [Tree.Unit] and its like follow those from one
 // grain's folder, and digests the files that it reaches. The commit and refs count only for a grain that runs git.
 //
 // A missed change is worse than a needless run. So text that cannot be evaluated becomes a pattern,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"path"
 	"slices"
 	"strings"
@@ -19,21 +18,6 @@ import (
 
 // checkout adds a commit's tree to a snapshot. No mirror stays locked while a submodule is fetched.
 type checkout struct{ *source.Builder }
-
-func (m Mirror) pack(ctx context.Context, from origin, commit Commit, w io.Writer) (string, error) {
-	if err := m.create(); err != nil {
-		return "", err
-	}
-	builder, err := source.NewBuilder(m.Dir)
-	if err != nil {
-		return "", err
-	}
-	defer builder.Close()
-	if err := (checkout{builder}).addRepository(ctx, m, from, commit.Hash, ".", 0); err != nil {
-		return "", err
-	}
-	return builder.Write(ctx, w, commit.metadata)
-}
 
 // addRepository adds a commit's tree, and those of its submodules, below the folder top.
 func (c checkout) addRepository(ctx context.Context, m Mirror, from origin, commit, top string, depth int) error {

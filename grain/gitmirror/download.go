@@ -62,8 +62,8 @@ func (s *store) fetchRemote(ctx context.Context, from origin, ref Ref, withTags 
 	var err error
 	if ref.Commit != "" {
 		hash, err = d.getCommit(ctx, ref.Commit)
-	} else {
-		hash, commit.Branch, err = d.getRef(ctx, ref)
+	} else if hash, commit.Branch, err = resolve(d.refs, ref); err == nil {
+		hash, err = d.getPeeled(ctx, hash)
 	}
 	if err == nil && withTags {
 		err = d.getTags(ctx)
@@ -91,16 +91,12 @@ func (d *download) listRefs(ctx context.Context) (err error) {
 	return nil
 }
 
-func (d *download) getRef(ctx context.Context, ref Ref) (commit plumbing.Hash, branch string, err error) {
-	hash, branch, err := resolve(d.refs, ref)
-	if err != nil {
-		return commit, "", err
-	}
+// getPeeled downloads a commit or a tag, and returns the commit.
+func (d *download) getPeeled(ctx context.Context, hash plumbing.Hash) (plumbing.Hash, error) {
 	if err := d.get(ctx, hash); err != nil {
-		return commit, "", err
+		return plumbing.ZeroHash, err
 	}
-	commit, err = d.into.Peel(hash)
-	return commit, branch, err
+	return d.into.Peel(hash)
 }
 
 // getCommit downloads more and more refs until it has the commit, since few hosts serve one by its hash alone.

@@ -72,9 +72,7 @@ func (s *httpSession) uploadPack(ctx context.Context, request *packp.UploadPackR
 	}
 	// Azure DevOps demands multi_ack, which go-git removes from what a host offers. go-git can still read the answer,
 	// since the request ends the negotiation at once.
-	if err := request.Capabilities.Set(capability.MultiACKDetailed); err != nil {
-		return nil, err
-	}
+	_ = request.Capabilities.Set(capability.MultiACKDetailed) // only a capability with a value can fail
 	return s.post(ctx, request)
 }
 

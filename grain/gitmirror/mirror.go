@@ -23,6 +23,7 @@ import (
 
 	"github.com/torq-env/torq/grain/internal/gitmeta"
 	"github.com/torq-env/torq/grain/internal/gitrepo"
+	"github.com/torq-env/torq/grain/source"
 )
 
 // Ref names a commit. The zero value is the default branch. Commit overrides Tag, and Tag overrides Branch.
@@ -93,8 +94,19 @@ func (m Mirror) Pack(ctx context.Context, remote Remote, commit Commit, w io.Wri
 		return "", err
 	}
 	from.KnownHosts = cmp.Or(commit.KnownHosts, from.KnownHosts)
-	digest, err = m.pack(ctx, from, commit, w)
-	return digest, remote.explain(err)
+	defer func() { err = remote.explain(err) }()
+	if err := m.create(); err != nil {
+		return "", err
+	}
+	builder, err := source.NewBuilder(m.Dir)
+	if err != nil {
+		return "", err
+	}
+	defer builder.Close()
+	if err := (checkout{builder}).addRepository(ctx, m, from, commit.Hash, ".", 0); err != nil {
+		return "", err
+	}
+	return builder.Write(ctx, w, commit.metadata)
 }
 
 // withLock runs work with the mirror locked. If work finds it damaged, it is emptied, and work runs again.

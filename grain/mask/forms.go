@@ -42,8 +42,7 @@ func forms(secret string) []string {
 			all[i] = t
 		}
 	}
-	slices.Sort(all)
-	return slices.DeleteFunc(slices.Compact(all), func(form string) bool { return len(form) < minLength })
+	return slices.DeleteFunc(distinct(all), func(form string) bool { return len(form) < minLength })
 }
 
 // escaped returns s as it is, and as it stands in JSON, in Terraform's strings and in URLs.
@@ -53,9 +52,13 @@ func escaped(s string) []string {
 		all = append(all, escapeTemplates.Replace(form))
 	}
 	query := url.QueryEscape(s)
-	all = append(all, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s), url.User(s).String())
-	slices.Sort(all)
-	return slices.Compact(all)
+	return distinct(append(all, query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(s), url.User(s).String()))
+}
+
+// distinct sorts a list in place, and drops its repeats.
+func distinct(list []string) []string {
+	slices.Sort(list)
+	return slices.Compact(list)
 }
 
 // encoded returns what s looks like within base64 text, wherever in the message it starts.

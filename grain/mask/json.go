@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"iter"
-	"maps"
-	"slices"
 	"strings"
 )
 
@@ -167,13 +165,11 @@ func (s *Set) Within(doc json.RawMessage) []string {
 			}
 		}
 	}
-	secrets := map[string]bool{}
+	var secrets []string
 	for piece := range pieces {
 		for _, t := range m.tables {
-			for _, secret := range t.owners(piece) {
-				secrets[secret] = true
-			}
+			secrets = append(secrets, t.owners(piece)...)
 		}
 	}
-	return slices.Sorted(maps.Keys(secrets))
+	return distinct(secrets)
 }

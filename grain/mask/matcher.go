@@ -3,6 +3,7 @@ package mask
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
@@ -116,4 +117,32 @@ func (m *matcher) appendHidden(out []byte, text string, cut, run int) ([]byte, i
 		}
 	}
 	return out, max(run-cut, noRun)
+}
+
+// visible is a text without its escape sequences and control characters, which may interrupt a secret.
+type visible struct {
+	text string
+	// at has the offset in the original of each byte of text.
+	at []int
+}
+
+// visibleOf returns the zero value if nothing in text is invisible.
+func visibleOf(text string) visible {
+	if !strings.ContainsFunc(text, ansitext.IsInvisible) {
+		return visible{}
+	}
+	kept, at, offset := make([]byte, 0, len(text)), make([]int, 0, len(text)), 0
+	for plain, sequence := range ansitext.Split(text) {
+		for len(plain) > 0 {
+			r, size := utf8.DecodeRuneInString(plain)
+			if !ansitext.IsInvisible(r) {
+				for i := range size {
+					kept, at = append(kept, plain[i]), append(at, offset+i)
+				}
+			}
+			plain, offset = plain[size:], offset+size
+		}
+		offset += len(sequence)
+	}
+	return visible{string(kept), at}
 }

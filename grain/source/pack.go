@@ -28,7 +28,7 @@ import (
 //
 // A tree over [MaxSize] is refused with [ErrTooLarge], usually before anything is written.
 func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (digest string, err error) {
-	t, err := listWorktree(ctx, dir, exclude)
+	t, err := listDisk(ctx, dir, filerules.IgnoreAbove, ignoreAdvice, exclude...)
 	if err == nil {
 		digest, err = t.write(ctx, w, gitmeta.ReadWorktree(ctx, t.root), t.open)
 	}
@@ -40,7 +40,7 @@ func Pack(ctx context.Context, dir string, w io.Writer, exclude ...string) (dige
 
 // ScanDir returns the index of what [Pack] would write, without reading the files.
 func ScanDir(ctx context.Context, dir string, exclude ...string) (Index, error) {
-	t, err := listWorktree(ctx, dir, exclude)
+	t, err := listDisk(ctx, dir, filerules.IgnoreAbove, ignoreAdvice, exclude...)
 	if err != nil {
 		return Index{}, fmt.Errorf("list %s: %w", dir, err)
 	}
@@ -50,14 +50,8 @@ func ScanDir(ctx context.Context, dir string, exclude ...string) (Index, error) 
 // PackDownload is [Pack] for code that a tool has downloaded. It leaves out only .git, and keeps git metadata only if
 // dir is itself a clone.
 func PackDownload(ctx context.Context, dir string, w io.Writer) (digest string, err error) {
-	t, err := newDiskTree(dir, nil)
+	t, err := listDisk(ctx, dir, filerules.IgnoreNothing, "")
 	if err != nil {
-		return "", err
-	}
-	if err := t.list(ctx, ".", filerules.IgnoreNothing); err != nil {
-		return "", err
-	}
-	if err := t.finish(""); err != nil {
 		return "", err
 	}
 	var metadata *gitmeta.Metadata
@@ -74,10 +68,16 @@ type diskTree struct {
 	excluded []fs.FileInfo
 }
 
-func newDiskTree(dir string, exclude []string) (*diskTree, error) {
+const ignoreAdvice = "; add what the blueprint does not need to .gitignore"
+
+// listDisk lists what the rules for dir keep. advice ends the error for a tree that is too large.
+func listDisk(ctx context.Context, dir string, rulesFor filerules.Finder, advice string, exclude ...string) (*diskTree, error) {
 	root, err := filepath.Abs(dir)
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
+	}
+	if err != nil {
+		return nil, err
 	}
 	t := &diskTree{root: root}
 	for _, name := range exclude {
@@ -85,22 +85,14 @@ func newDiskTree(dir string, exclude []string) (*diskTree, error) {
 			t.excluded = append(t.excluded, info)
 		}
 	}
-	return t, err
-}
-
-func listWorktree(ctx context.Context, dir string, exclude []string) (*diskTree, error) {
-	t, err := newDiskTree(dir, exclude)
-	if err != nil {
-		return nil, err
-	}
-	rules, err := filerules.IgnoreAbove(t.root)
+	rules, err := rulesFor(root)
 	if err != nil {
 		return nil, err
 	}
 	if err := t.list(ctx, ".", rules); err != nil {
 		return nil, err
 	}
-	return t, t.finish("; add what the blueprint does not need to .gitignore")
+	return t, t.finish(advice)
 }
 
 func (t *diskTree) list(ctx context.Context, dir string, rules filerules.Ignore) error {

@@ -95,9 +95,8 @@ func classify(err error, input *limitReader) error {
 		return input.err
 	case errors.Is(err, ErrTooLarge):
 		return err
-	default:
-		return fmt.Errorf("%w: it is not a whole gzipped tar: %w", ErrInvalid, err)
 	}
+	return fmt.Errorf("%w: it is not a whole gzipped tar: %w", ErrInvalid, err)
 }
 
 // limitReader limits a reader and remembers why it failed.

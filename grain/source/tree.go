@@ -3,6 +3,7 @@ package source
 import (
 	"archive/tar"
 	"bufio"
+	"bytes"
 	"cmp"
 	"compress/gzip"
 	"context"
@@ -131,10 +132,7 @@ type opener func(*entry) (io.ReadCloser, error)
 func (t *tree) write(ctx context.Context, w io.Writer, metadata *gitmeta.Metadata, open opener) (string, error) {
 	buffered := bufio.NewWriterSize(w, 64<<10)
 	// A snapshot is packed for every launch, so speed matters more than size.
-	zipped, err := gzip.NewWriterLevel(buffered, gzip.BestSpeed)
-	if err != nil {
-		return "", err
-	}
+	zipped, _ := gzip.NewWriterLevel(buffered, gzip.BestSpeed) // only a wrong level fails
 	sum := sha256.New()
 	archive := tar.NewWriter(io.MultiWriter(&limitWriter{ctx: ctx}, sum, zipped))
 	buffer := make([]byte, 64<<10)
@@ -145,10 +143,8 @@ func (t *tree) write(ctx context.Context, w io.Writer, metadata *gitmeta.Metadat
 	}
 	if metadata != nil {
 		text := metadata.Encode()
-		if err := archive.WriteHeader(entry{name: metadataName, kind: file, length: int64(len(text))}.header()); err != nil {
-			return "", err
-		}
-		if _, err := archive.Write(text); err != nil {
+		open := func(*entry) (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(text)), nil }
+		if err := (entry{name: metadataName, kind: file, length: int64(len(text))}).write(archive, open, buffer); err != nil {
 			return "", err
 		}
 	}

@@ -45,18 +45,15 @@ func (v Variable) convert(input grain.Value) (json.RawMessage, bool) {
 		// As a JSON number, 1.10 would arrive as "1.1".
 		quoted, err := json.Marshal(string(text))
 		return quoted, err == nil
-	case !isText || v.Type == "number" || v.Type == "bool":
-		// Terraform converts text to these itself.
-		return input.JSON, true
-	case untyped && input.Verbatim:
+	case !isText, untyped && input.Verbatim, v.Type == "number", v.Type == "bool":
+		// Terraform converts text to a number or a bool itself.
 		return input.JSON, true
 	case isJSONCollection(text):
 		return text, true
 	case untyped:
 		return input.JSON, true
-	default:
-		return parseLiteral(text)
 	}
+	return parseLiteral(text)
 }
 
 func isJSONCollection(text []byte) bool {

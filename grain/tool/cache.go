@@ -48,8 +48,7 @@ func Open(dir, sources string) (*Cache, error) {
 	c := &Cache{dir: dir, sites: vendorSites}
 	known := []string{fromPath, fromConda, fromVendor}
 	if strings.TrimSpace(sources) == "" {
-		c.sources = known
-		return c, nil
+		sources = strings.Join(known, ",")
 	}
 	for source := range strings.SplitSeq(sources, ",") {
 		source = strings.TrimSpace(source)

@@ -25,41 +25,32 @@ var condaSettings = []string{
 // micromamba gets a home folder and a package cache of its own in the stage. So it shares nothing
 // with other micromamba processes, works when HOME is read-only, and leaves nothing behind.
 type conda struct {
-	name       Name
-	micromamba string
-	env        environment
-	home       string
-	guard      *guard
+	name  Name
+	env   environment
+	home  string
+	guard *guard
 }
 
-func newConda(name Name, env environment, stage string, g *guard) (installer, error) {
-	found, settings := g.findMicromamba(env)
-	if len(found) == 0 {
+func newConda(name Name, stage string, g *guard) (installer, error) {
+	if len(g.micromamba) == 0 {
 		return nil, errors.New("micromamba is not on PATH")
 	}
 	home, err := os.MkdirTemp(stage, "home")
 	if err != nil {
 		return nil, err
 	}
-	if err := linkSettings(settings, env.get("HOME"), home); err != nil {
-		return nil, err
-	}
-	env = append(env.without("XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_"), "HOME="+home, "TMPDIR="+home,
-		"MAMBA_ROOT_PREFIX="+filepath.Join(home, "root"), "CONDA_PKGS_DIRS="+filepath.Join(home, "packages"))
-	return &conda{name: name, micromamba: found[0].path, env: env, home: home, guard: g}, nil
-}
-
-func linkSettings(settings []string, userHome, home string) error {
-	for _, name := range settings {
-		from, to := filepath.Join(userHome, name), filepath.Join(home, name)
+	for _, name := range g.settings {
+		from, to := filepath.Join(g.env.get("HOME"), name), filepath.Join(home, name)
 		if _, err := os.Stat(from); err == nil && filepath.IsAbs(from) {
 			_ = os.MkdirAll(filepath.Dir(to), 0o700) // if this fails, so does Symlink
 			if err := os.Symlink(from, to); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	return nil
+	env := append(g.env.without("XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_"), "HOME="+home, "TMPDIR="+home,
+		"MAMBA_ROOT_PREFIX="+filepath.Join(home, "root"), "CONDA_PKGS_DIRS="+filepath.Join(home, "packages"))
+	return &conda{name: name, env: env, home: home, guard: g}, nil
 }
 
 func (c *conda) where() string { return "conda-forge" }
@@ -73,14 +64,13 @@ func (c *conda) list(ctx context.Context) ([]string, error) {
 		Log []struct{ Message string } `json:"log_history"`
 	}
 	parseErr := json.Unmarshal(out, &reply)
-	if err != nil && len(reply.Log) > 0 {
+	switch {
+	case err != nil && len(reply.Log) > 0:
 		// With --json, the reason is in the reply.
 		return nil, fmt.Errorf("%w: %s", err, oneLine(reply.Log[len(reply.Log)-1].Message))
-	}
-	if err != nil {
+	case err != nil:
 		return nil, err
-	}
-	if parseErr != nil {
+	case parseErr != nil:
 		return nil, fmt.Errorf("read what micromamba search printed: %w", parseErr)
 	}
 	var versions []string
@@ -110,9 +100,10 @@ func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ p
 
 func (c *conda) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
-	cmd := c.env.command(ctx, c.micromamba, slices.Concat(args, []string{"--override-channels", "-c", "conda-forge"})...)
+	cmd := c.env.command(ctx, c.guard.micromamba[0].path, slices.Concat(args, []string{"--override-channels", "-c", "conda-forge"})...)
 	cmd.Stderr = &stderr
-	out, err := c.guard.output(cmd, c.home)
+	c.guard.confine(cmd, c.home)
+	out, err := cmd.Output()
 	if err == nil {
 		return out, nil
 	}

@@ -65,9 +65,7 @@ func parseWant(constraints []string) (want, error) {
 			} else {
 				w.exact = append(w.exact, v)
 			}
-			if w.around == nil {
-				w.around = v
-			}
+			w.around = cmp.Or(w.around, v)
 			w.text = append(w.text, part)
 		}
 	}

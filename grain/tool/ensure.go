@@ -121,15 +121,15 @@ func (s *search) findInstalled(ctx context.Context) (err error) {
 }
 
 func (s *search) trySources(ctx context.Context, stage string) error {
-	env := s.cache.guard.installEnv(s.env)
+	g := s.cache.guardFor(s.env)
 	for _, source := range s.cache.sources {
 		var from installer
 		var err error
 		switch source {
 		case fromConda:
-			from, err = newConda(s.Name, env, stage, s.cache.guard)
+			from, err = newConda(s.Name, stage, g)
 		case fromVendor:
-			from, err = newVendor(s.Name, env, s.cache.sites)
+			from, err = newVendor(s.Name, g.env, s.cache.sites)
 		default:
 			continue
 		}
@@ -191,10 +191,7 @@ func (s *search) install(ctx context.Context, source string, from installer, v *
 	if err := from.fetch(ctx, v, dir, s.reportDownload(step)); err != nil {
 		return err
 	}
-	t, err := s.cache.publish(s.Name, v, source, dir)
-	if err == nil {
-		s.chosen = t
-	}
+	s.chosen, err = s.cache.publish(s.Name, v, source, dir)
 	return err
 }
 

@@ -10,10 +10,11 @@ import (
 // guardedSettings are the condaSettings that a guarded cache reads. Only the first can name a package mirror.
 var guardedSettings = []string{".condarc", ".netrc", ".mamba/auth"}
 
-// guard keeps the callers of Ensure from influencing what the cache holds. A nil guard changes nothing.
+// guard has what an install runs with. A fixed one keeps the callers of Ensure from influencing what the cache holds.
 type guard struct {
 	env        environment
 	micromamba []executable
+	settings   []string
 	confine    func(cmd *exec.Cmd, writable ...string)
 }
 
@@ -22,7 +23,7 @@ type guard struct {
 // started through confine.
 func (c *Cache) Guard(environ []string, confine func(cmd *exec.Cmd, writable ...string)) {
 	env := newEnvironment(environ).without("XDG_CONFIG_HOME=")
-	c.guard = &guard{env, env.find("micromamba"), confine}
+	c.guard = &guard{env, env.find("micromamba"), guardedSettings, confine}
 }
 
 // Supplies lists the files outside the cache that decide which tools it returns, and that untrusted code must not
@@ -44,24 +45,10 @@ func (c *Cache) Supplies(environ []string) (files []string) {
 	return slices.Concat(files, []string{env.get("SSL_CERT_FILE")}, filepath.SplitList(env.get("SSL_CERT_DIR")))
 }
 
-// installEnv returns the variables for an install that was asked for with env.
-func (g *guard) installEnv(env environment) environment {
-	if g == nil {
-		return env
+// guardFor returns the cache's guard or, if it has none, one that trusts a request's variables.
+func (c *Cache) guardFor(env environment) *guard {
+	if c.guard != nil {
+		return c.guard
 	}
-	return g.env
-}
-
-func (g *guard) findMicromamba(env environment) (found []executable, settings []string) {
-	if g == nil {
-		return env.find("micromamba"), condaSettings
-	}
-	return g.micromamba, guardedSettings
-}
-
-func (g *guard) output(cmd *exec.Cmd, writable ...string) ([]byte, error) {
-	if g != nil {
-		g.confine(cmd, writable...)
-	}
-	return cmd.Output()
+	return &guard{env, env.find("micromamba"), condaSettings, func(*exec.Cmd, ...string) {}}
 }

@@ -53,7 +53,7 @@ func (c *Cache) versionOf(ctx context.Context, name Name, binary executable, env
 	}
 	// Any other failure may be temporary.
 	if p.version == nil && !errors.Is(p.err, errNoVersion) && !errors.Is(p.err, errShim) {
-		p.version, p.err = askVersion(ctx, name, binary.path, env, c.guard)
+		p.version, p.err = askVersion(ctx, name, binary.path, env, c.guardFor(env))
 	}
 	return p.version, p.err
 }
@@ -68,8 +68,10 @@ func askVersion(ctx context.Context, name Name, path string, env environment, g 
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	env = append(g.installEnv(env).without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1", "PATH="+env.get("PATH"))
-	out, err := g.output(env.command(ctx, path, "--version"))
+	env = append(g.env.without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1", "PATH="+env.get("PATH"))
+	cmd := env.command(ctx, path, "--version")
+	g.confine(cmd)
+	out, err := cmd.Output()
 	if err != nil {
 		return nil, fmt.Errorf("run it with --version: %w", err)
 	}

@@ -21,8 +21,11 @@ type Ignore struct {
 	disabled bool
 }
 
+// Finder returns the rules with which a walk of dir starts.
+type Finder func(dir string) (Ignore, error)
+
 // IgnoreNothing keeps everything but .git.
-var IgnoreNothing = Ignore{disabled: true}
+func IgnoreNothing(string) (Ignore, error) { return Ignore{disabled: true}, nil }
 
 // IgnoreAbove returns the rules that apply to dir from outside it.
 func IgnoreAbove(dir string) (Ignore, error) {

@@ -17,27 +17,19 @@ func ReadWorktree(ctx context.Context, dir string) *Metadata {
 	if !ok {
 		return &Metadata{}
 	}
-	m, err := readWorktree(ctx, repo, path.Join(".", dir[len(repo.Root):]))
-	if err != nil {
-		return &Metadata{}
-	}
-	return m
-}
-
-func readWorktree(ctx context.Context, repo *gitrepo.Worktree, folder string) (*Metadata, error) {
 	objects, err := gitrepo.OpenLocal(repo.Root)
 	if err != nil {
-		return nil, err
+		return &Metadata{}
 	}
 	defer objects.Close()
 	refs, err := objects.Refs()
 	if err != nil {
-		return nil, err
+		return &Metadata{}
 	}
 	m, settings := &Metadata{}, repo.Config()
 	if head, ok := refs.Hashes["HEAD"]; ok {
-		if m, err = ReadCommit(ctx, objects, head, refs, folder); err != nil {
-			return nil, err
+		if m, err = ReadCommit(ctx, objects, head, refs, path.Join(".", dir[len(repo.Root):])); err != nil {
+			return &Metadata{}
 		}
 		if digits, _ := strconv.Atoi(settings.Core("abbrev", "auto")); digits >= 4 && digits <= 40 {
 			m.Abbrev = digits
@@ -53,7 +45,7 @@ func readWorktree(ctx context.Context, repo *gitrepo.Worktree, folder string) (*
 			}
 		}
 	}
-	return m, nil
+	return m
 }
 
 // AddRemote records a remote's addresses without their credentials.

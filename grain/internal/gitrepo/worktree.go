@@ -68,7 +68,7 @@ func (r *Worktree) Tracks(ctx context.Context, name string) (bool, error) {
 	return r.tracked[name], nil
 }
 
-func (r *Worktree) trackedFiles(ctx context.Context) ([]string, error) {
+func (r *Worktree) trackedFiles(ctx context.Context) (files []string, err error) {
 	f, err := os.Open(filepath.Join(r.gitDir, "index"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -91,9 +91,8 @@ func (r *Worktree) trackedFiles(ctx context.Context) ([]string, error) {
 		}
 		return strings.Split(string(out), "\x00"), nil
 	}
-	files := make([]string, len(decoded.Entries))
-	for i, e := range decoded.Entries {
-		files[i] = e.Name
+	for _, e := range decoded.Entries {
+		files = append(files, e.Name)
 	}
 	return files, nil
 }

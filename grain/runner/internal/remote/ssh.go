@@ -138,15 +138,13 @@ func (h *sshHost) enter(ctx context.Context, dial dialFunc, hop hop, algorithms 
 	return ssh.NewClient(session, channels, requests), nil
 }
 
-// keepAlive pings the host, so that a quiet command is not taken for a lost connection.
+// keepAlive pings the host until the connection ends, so that a quiet command is not taken for a lost connection.
 func (h *sshHost) keepAlive(client *ssh.Client) {
-	ticker := time.NewTicker(h.pace.silence / 4)
-	defer ticker.Stop()
-	for {
+	for ticks := time.Tick(h.pace.silence / 4); ; {
 		select {
 		case <-h.line.Done():
 			return
-		case <-ticker.C:
+		case <-ticks:
 			if _, _, err := client.SendRequest("keepalive@openssh.com", true, nil); err != nil {
 				return
 			}

@@ -91,8 +91,8 @@ func checkWinRM(c grain.Connection) error {
 }
 
 func explainUnreached(c grain.Connection, err error) error {
-	var broken *brokenRequest
-	if !errors.As(err, &broken) {
+	broken, ok := errors.AsType[*brokenRequest](err)
+	if !ok {
 		return err
 	}
 	var untrusted *tls.CertificateVerificationError
