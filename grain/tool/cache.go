@@ -14,6 +14,8 @@ import (
 
 	"github.com/gofrs/flock"
 	goversion "github.com/hashicorp/go-version"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 // sourceFile, beside a cached binary, holds the name of its source.
@@ -119,7 +121,7 @@ type inventory struct {
 	skipped []string    // why binaries on PATH are not usable
 }
 
-func (c *Cache) look(ctx context.Context, name Name, env environment) (inventory, error) {
+func (c *Cache) look(ctx context.Context, name Name, env process.Environ) (inventory, error) {
 	var found inventory
 	folders, err := os.ReadDir(filepath.Join(c.dir, string(name)))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -133,7 +135,7 @@ func (c *Cache) look(ctx context.Context, name Name, env environment) (inventory
 		}
 	}
 	if slices.Contains(c.sources, fromPath) {
-		for _, binary := range env.find(name.binary()) {
+		for _, binary := range find(env, name.binary()) {
 			if v, err := c.versionOf(ctx, name, binary, env); err != nil {
 				found.skipped = append(found.skipped, fmt.Sprintf("skipped %s: %v", binary.path, err))
 			} else {

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	goversion "github.com/hashicorp/go-version"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 // condaSettings are the files in a home folder that give micromamba its mirrors and their passwords.
@@ -26,7 +27,7 @@ var condaSettings = []string{
 // with other micromamba processes, works when HOME is read-only, and leaves nothing behind.
 type conda struct {
 	name  Name
-	env   environment
+	env   process.Environ
 	home  string
 	guard *guard
 }
@@ -40,7 +41,7 @@ func newConda(name Name, stage string, g *guard) (installer, error) {
 		return nil, err
 	}
 	for _, name := range g.settings {
-		from, to := filepath.Join(g.env.get("HOME"), name), filepath.Join(home, name)
+		from, to := filepath.Join(g.env["HOME"], name), filepath.Join(home, name)
 		if _, err := os.Stat(from); err == nil && filepath.IsAbs(from) {
 			_ = os.MkdirAll(filepath.Dir(to), 0o700) // if this fails, so does Symlink
 			if err := os.Symlink(from, to); err != nil {
@@ -48,8 +49,9 @@ func newConda(name Name, stage string, g *guard) (installer, error) {
 			}
 		}
 	}
-	env := append(g.env.without("XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_"), "HOME="+home, "TMPDIR="+home,
-		"MAMBA_ROOT_PREFIX="+filepath.Join(home, "root"), "CONDA_PKGS_DIRS="+filepath.Join(home, "packages"))
+	env := without(g.env, "XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_")
+	env["HOME"], env["TMPDIR"] = home, home
+	env["MAMBA_ROOT_PREFIX"], env["CONDA_PKGS_DIRS"] = filepath.Join(home, "root"), filepath.Join(home, "packages")
 	return &conda{name: name, env: env, home: home, guard: g}, nil
 }
 
@@ -100,7 +102,7 @@ func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ p
 
 func (c *conda) run(ctx context.Context, args ...string) ([]byte, error) {
 	var stderr bytes.Buffer
-	cmd := c.env.command(ctx, c.guard.micromamba[0].path, slices.Concat(args, []string{"--override-channels", "-c", "conda-forge"})...)
+	cmd := command(ctx, c.env, c.guard.micromamba[0].path, append(args, "--override-channels", "-c", "conda-forge")...)
 	cmd.Stderr = &stderr
 	c.guard.confine(cmd, c.home)
 	out, err := cmd.Output()

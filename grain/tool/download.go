@@ -21,6 +21,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 // maxDownload is several times the largest release, and keeps a wrong answer from filling the disk.
@@ -32,11 +34,11 @@ type downloader struct {
 	stallTimeout time.Duration
 }
 
-func newDownloader(env environment, stallTimeout time.Duration) (downloader, error) {
+func newDownloader(env process.Environ, stallTimeout time.Duration) (downloader, error) {
 	proxy := (&httpproxy.Config{
-		HTTPProxy:  env.get("HTTP_PROXY", "http_proxy"),
-		HTTPSProxy: env.get("HTTPS_PROXY", "https_proxy"),
-		NoProxy:    env.get("NO_PROXY", "no_proxy"),
+		HTTPProxy:  cmp.Or(env["HTTP_PROXY"], env["http_proxy"]),
+		HTTPSProxy: cmp.Or(env["HTTPS_PROXY"], env["https_proxy"]),
+		NoProxy:    cmp.Or(env["NO_PROXY"], env["no_proxy"]),
 	}).ProxyFunc()
 	roots, err := certificates(env)
 	if err != nil {
@@ -51,8 +53,8 @@ func newDownloader(env environment, stallTimeout time.Duration) (downloader, err
 }
 
 // certificates returns the system's roots together with those that env names; nil if it names none.
-func certificates(env environment) (*x509.CertPool, error) {
-	file, dirs := env.get("SSL_CERT_FILE"), filepath.SplitList(env.get("SSL_CERT_DIR"))
+func certificates(env process.Environ) (*x509.CertPool, error) {
+	file, dirs := env["SSL_CERT_FILE"], filepath.SplitList(env["SSL_CERT_DIR"])
 	if file == "" && len(dirs) == 0 {
 		return nil, nil
 	}

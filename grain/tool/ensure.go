@@ -5,12 +5,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 	"time"
 
 	goversion "github.com/hashicorp/go-version"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 const (
@@ -73,7 +76,7 @@ func (c *Cache) ensure(ctx context.Context, r Request, w want) (Tool, error) {
 			}
 			// Callers that queued behind a failure share it, or each would wait for the same timeout.
 			latest, _ := c.misses.Load(r.Name)
-			if m, _ := latest.(*miss); latest != earlier && m.want == w.of(r.Name) && slices.Equal(m.env, s.env) {
+			if m, _ := latest.(*miss); latest != earlier && m.want == w.of(r.Name) && maps.Equal(m.env, s.env) {
 				s.notes = m.notes
 				return nil
 			}
@@ -96,7 +99,7 @@ func (c *Cache) ensure(ctx context.Context, r Request, w want) (Tool, error) {
 // miss is a request that no source could meet.
 type miss struct {
 	want  string
-	env   environment
+	env   process.Environ
 	notes []string
 }
 
@@ -105,7 +108,7 @@ type search struct {
 	Request
 	cache *Cache
 	want  want
-	env   environment
+	env   process.Environ
 
 	chosen Tool
 	found  inventory

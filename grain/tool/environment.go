@@ -3,6 +3,7 @@ package tool
 import (
 	"context"
 	"io/fs"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -10,38 +11,26 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
-// environment is a list of NAME=value, in which the last of a name counts.
-type environment []string
-
-func newEnvironment(environ []string) environment {
-	if environ == nil {
-		environ = os.Environ()
+// newEnvironment reads NAME=value pairs or, for nil, the process's own.
+func newEnvironment(pairs []string) process.Environ {
+	if pairs == nil {
+		pairs = os.Environ()
 	}
 	// No child process sees torq's token, key or database URL.
-	return environment(environ).without("TORQ_")
+	return without(process.ParseEnviron(pairs), "TORQ_")
 }
 
-// get returns the value of the first of names that has one.
-func (e environment) get(names ...string) string {
-	for _, name := range names {
-		for _, entry := range slices.Backward(e) {
-			if value, ok := strings.CutPrefix(entry, name+"="); ok {
-				if value != "" {
-					return value
-				}
-				break
-			}
-		}
-	}
-	return ""
-}
-
-func (e environment) without(prefixes ...string) environment {
-	return slices.DeleteFunc(slices.Clone(e), func(entry string) bool {
-		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(entry, prefix) })
+// without returns a copy that lacks the variables whose NAME= starts with one of the prefixes.
+func without(env process.Environ, prefixes ...string) process.Environ {
+	env = maps.Clone(env)
+	maps.DeleteFunc(env, func(name, _ string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name+"=", prefix) })
 	})
+	return env
 }
 
 // executable is a program that was found on PATH.
@@ -52,9 +41,9 @@ type executable struct {
 
 // find returns each distinct program of that name on PATH. It passes over relative folders, whose
 // meaning changes with the working directory.
-func (e environment) find(program string) []executable {
+func find(env process.Environ, program string) []executable {
 	var found []executable
-	for _, dir := range filepath.SplitList(e.get("PATH")) {
+	for _, dir := range filepath.SplitList(env["PATH"]) {
 		if !filepath.IsAbs(dir) {
 			continue
 		}
@@ -70,10 +59,11 @@ func (e environment) find(program string) []executable {
 func runnable(info fs.FileInfo) bool { return info.Mode().IsRegular() && info.Mode()&0o111 != 0 }
 
 // command prepares a child process that ends, along with its own children, when ctx does.
-func (e environment) command(ctx context.Context, path string, args ...string) *exec.Cmd {
+func command(ctx context.Context, env process.Environ, path string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, path, args...)
-	cmd.Env, cmd.Dir = e, "/"
-	cmd.SysProcAttr = ownGroup()
+	cmd.Env, cmd.Dir = env.List(), "/"
+	// It is killed if this process dies, since the lock on the staging folder is then released.
+	cmd.SysProcAttr = process.OwnGroup(syscall.SIGKILL)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = 5 * time.Second
 	return cmd

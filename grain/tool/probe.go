@@ -12,6 +12,8 @@ import (
 	"time"
 
 	goversion "github.com/hashicorp/go-version"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 const probeTimeout = 30 * time.Second
@@ -41,7 +43,7 @@ type probe struct {
 	err     error
 }
 
-func (c *Cache) versionOf(ctx context.Context, name Name, binary executable, env environment) (*goversion.Version, error) {
+func (c *Cache) versionOf(ctx context.Context, name Name, binary executable, env process.Environ) (*goversion.Version, error) {
 	key := probeKey{binary.path, binary.info.Size(), binary.info.ModTime().UnixNano()}
 	stored, _ := c.probes.LoadOrStore(key, &probe{lock: make(chan struct{}, 1)})
 	p := stored.(*probe)
@@ -58,7 +60,7 @@ func (c *Cache) versionOf(ctx context.Context, name Name, binary executable, env
 	return p.version, p.err
 }
 
-func askVersion(ctx context.Context, name Name, path string, env environment, g *guard) (*goversion.Version, error) {
+func askVersion(ctx context.Context, name Name, path string, env process.Environ, g *guard) (*goversion.Version, error) {
 	resolved, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, err
@@ -68,8 +70,8 @@ func askVersion(ctx context.Context, name Name, path string, env environment, g 
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	env = append(g.env.without("TF_", "TG_", "TERRAGRUNT_"), "CHECKPOINT_DISABLE=1", "PATH="+env.get("PATH"))
-	cmd := env.command(ctx, path, "--version")
+	env = without(g.env, "TF_", "TG_", "TERRAGRUNT_").With(process.Environ{"CHECKPOINT_DISABLE": "1", "PATH": env["PATH"]})
+	cmd := command(ctx, env, path, "--version")
 	g.confine(cmd)
 	out, err := cmd.Output()
 	if err != nil {

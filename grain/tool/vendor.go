@@ -17,6 +17,8 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	goversion "github.com/hashicorp/go-version"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 const platform = runtime.GOOS + "_" + runtime.GOARCH
@@ -61,7 +63,7 @@ type vendor struct {
 	key, signatureSuffix string
 }
 
-func newVendor(name Name, env environment, s sites) (installer, error) {
+func newVendor(name Name, env process.Environ, s sites) (installer, error) {
 	web, err := newDownloader(env, s.stallTimeout)
 	v := vendor{web: web, name: name}
 	switch name {

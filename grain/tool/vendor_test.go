@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 func eachTool(t *testing.T, test func(t *testing.T, s *site, name Name)) {
@@ -218,7 +220,7 @@ func TestDownloadsUseTheRequestsCertificates(t *testing.T) {
 }
 
 func TestDownloadsChooseTheRequestsProxy(t *testing.T) {
-	web, err := newDownloader(environment{"https_proxy=http://127.0.0.1:3128", "NO_PROXY=direct.test"}, time.Minute)
+	web, err := newDownloader(process.Environ{"https_proxy": "http://127.0.0.1:3128", "NO_PROXY": "direct.test"}, time.Minute)
 	must(t, err)
 	for _, host := range []string{"proxied.test", "direct.test"} {
 		proxy, err := web.client.Transport.(*http.Transport).Proxy(httptest.NewRequest(http.MethodGet, "https://"+host, nil))
