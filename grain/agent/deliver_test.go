@@ -2,28 +2,23 @@ package agent
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/runner"
 )
 
 const wholeState = `{"serial": 1, "lineage": "l", "resources": [{"mode": "managed", "type": "t", "name": "n", "instances": [{}]}]}`
-
-func write(t testing.TB, file, text string) {
-	t.Helper()
-	if err := errors.Join(os.MkdirAll(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(text), 0o600)); err != nil {
-		t.Fatal(err)
-	}
-}
 
 func exists(path string) bool {
 	_, err := os.Stat(path)
@@ -34,14 +29,10 @@ func exists(path string) bool {
 func leaveRun(t *testing.T, a *Agent, state string) (*job, string) {
 	t.Helper()
 	folder, err := createFolder(filepath.Join(a.Dir, "instance"), grain.Lease{Token: "token", Run: grain.Run{ID: "run", EnvID: "env", Grain: "live/app"}})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	j, file := &job{agent: a, token: "token", folder: folder}, filepath.Join(folder.dir, "terraform.tfstate")
-	write(t, file, state)
-	if err := j.WatchState(file, filepath.Join(folder.dir, "never-written.tfstate")); err != nil {
-		t.Fatal(err)
-	}
+	filetest.Write(t, file, state)
+	must(t, j.WatchState(file, filepath.Join(folder.dir, "never-written.tfstate")))
 	return j, file
 }
 
@@ -50,10 +41,8 @@ func TestOnlyWholeNewStatesAreUploaded(t *testing.T) {
 	j, file := leaveRun(t, newAgent(t, server), "")
 	const next = `{"serial": 2, "lineage": "l"}`
 	for _, text := range []string{"", wholeState[:40], "{}", wholeState, wholeState, "", next} {
-		write(t, file, text)
-		if err := j.shipStates(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		filetest.Write(t, file, text)
+		must(t, j.shipStates(t.Context()))
 	}
 	if got := fmt.Sprintf("%s", server.states); got != fmt.Sprint([]string{wholeState, next}) {
 		t.Errorf("uploaded %s", got)
@@ -65,9 +54,7 @@ func TestAFolderStaysUntilItsStateIsAcknowledged(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				down := newFakeServer()
-				down.before = func(_ context.Context, call string, _ int) error {
-					return map[string]error{"PutState": outage}[call]
-				}
+				down.answer("PutState", outage)
 				a := newAgent(t, down)
 				j, file := leaveRun(t, a, wholeState)
 				stopped, stop := context.WithTimeout(t.Context(), time.Hour)
@@ -122,9 +109,7 @@ func TestRecoveryAtStart(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := newFakeServer()
-			server.before = func(_ context.Context, call string, _ int) error {
-				return map[string]error{"PutState": tt.refusal}[call]
-			}
+			server.answer("PutState", tt.refusal)
 			a := newAgent(t, server)
 			j, _ := leaveRun(t, a, tt.state)
 			start(t, a)
@@ -140,8 +125,8 @@ func TestAFolderThatMayHoldAStateIsNeverCleared(t *testing.T) {
 	server := newFakeServer()
 	a := newAgent(t, server)
 	damaged, halfRemoved := filepath.Join(a.Dir, "damaged", recordFile), filepath.Join(a.Dir, "half-removed")
-	write(t, damaged, `{"tok`)
-	write(t, filepath.Join(halfRemoved, "source", "main.tf"), "")
+	filetest.Write(t, damaged, `{"tok`)
+	filetest.Write(t, filepath.Join(halfRemoved, "source", "main.tf"), "")
 	server.queue <- grain.Lease{Token: "token", Run: grain.Run{Instance: "damaged"}}
 	stop := start(t, a)
 	result := server.awaitResult(t)
@@ -182,7 +167,7 @@ func TestAStateDoesNotWaitForTheLog(t *testing.T) {
 		j.Log(grain.Stdout, "Creating...\n")
 		defer background(t.Context(), j.keepShipping)()
 		await(t, "the log", func() bool { return server.log() != "" })
-		write(t, file, wholeState)
+		filetest.Write(t, file, wholeState)
 		await(t, "the state", func() bool { return server.holds("t.n") })
 	})
 }
@@ -229,4 +214,33 @@ func TestALeaseIsRenewedSoonAfterAnyOutage(t *testing.T) {
 			t.Errorf("tried %d times", tries)
 		}
 	})
+}
+
+// A run can write to its folder, and so to the record that the next agent goes by.
+func TestNothingInARunsFolderLeadsTheAgentOutOfIt(t *testing.T) {
+	const state = `{"version": 4, "serial": 1, "lineage": "hidden"}`
+	outside, dir := t.TempDir(), t.TempDir()
+	hidden, own := filetest.Write(t, outside+"/hidden.tfstate", state), filetest.Write(t, dir+"/own", state)
+	log := filetest.Write(t, filepath.Join(outside, journalFile), `{"text": "another's"}`)
+	filetest.Write(t, filepath.Join(dir, journalFile), "-> "+log)
+	link, pipe := filetest.Write(t, dir+"/link", "-> "+hidden), dir+"/pipe"
+	must(t, syscall.Mkfifo(pipe, 0o600))
+	j := &job{
+		agent:  &Agent{Rescued: filepath.Join(outside, "rescued"), Log: slog.New(slog.DiscardHandler)},
+		folder: &folder{dir: dir, record: record{Name: "../escaped", StateFiles: []string{hidden, link, pipe}}},
+	}
+	if data, _, err := j.newestState(shippedState{}); data != nil || err != nil {
+		t.Errorf("the state is %q, %v", data, err)
+	}
+	if chunks := readJournal(dir); len(chunks) > 0 || len(readJournal(outside)) != 1 {
+		t.Errorf("the log is %v", chunks)
+	}
+	if j.folder.write(link, nil) == nil {
+		t.Error("it wrote through a link")
+	}
+	j.folder.StateFiles = []string{own}
+	err := j.rescueState()
+	if _, missing := os.Stat(filepath.Join(outside, "rescued", "_escaped.tfstate")); err != nil || missing != nil {
+		t.Error(err, missing)
+	}
 }

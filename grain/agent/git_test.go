@@ -1,11 +1,8 @@
 package agent
 
 import (
-	"bytes"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,10 +10,8 @@ import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/kinds/terraform"
-	"github.com/torq-env/torq/grain/runner"
-	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/tool"
 )
 
 // showAll prints what a careless hook might, and then each place that holds the secret.
@@ -45,54 +40,26 @@ func deployModules(t *testing.T, access gitmirror.Remote, environ []string, modu
 // deployFile runs a module or a unit on an agent whose git stores every password.
 func deployFile(t *testing.T, access gitmirror.Remote, environ []string, name, content string) (grain.Result, string) {
 	t.Helper()
-	server := newFakeServer()
-	a, _ := newRun(t, server)
-	tree, home, needle := t.TempDir(), t.TempDir(), filepath.Join(t.TempDir(), "needle")
-	secret := access.Token
+	secret, spec := access.Token, grain.Spec{TFVersion: "1.15.5"}
 	if access.SSHKey != "" {
 		secret = strings.Split(access.SSHKey, "\n")[3]
 	}
-	write(t, needle, secret)
-	write(t, filepath.Join(tree, name), content)
-	write(t, filepath.Join(tree, "hook.sh"), showAll)
-	write(t, filepath.Join(home, ".gitconfig"), "[credential]\nhelper = store\n")
-	var snapshot bytes.Buffer
-	digest, err := source.Pack(t.Context(), tree, &snapshot)
-	if err != nil {
-		t.Fatal(err)
-	}
-	lease := <-server.queue
-	lease.Run.GitAccess = (*grain.GitAccess)(&access)
-	lease.Run.Spec.Source.Snapshot, lease.Run.Spec.Inputs = digest, nil
-	lease.Run.Spec.Hooks[terraform.PostPlan] = grain.Hook{Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}
 	if name == "terragrunt.hcl" {
-		lease.Run.Spec.Kind, lease.Run.Spec.TGVersion = "terragrunt", "1.0.6"
-		if _, err := a.Runner.(*runner.Runner).Tools.Ensure(t.Context(), tool.Request{Name: tool.Terragrunt, Constraints: []string{"1.0.6"}}); err != nil {
-			t.Fatal(err)
-		}
+		spec = terragrunt
 	}
-	server.snapshot = snapshot.Bytes()
-	server.queue <- lease
-	a.Runner.(*runner.Runner).Environ = slices.Concat([]string{"PATH=" + gittest.PathWithSSH(t), "HOME=" + home, "NEEDLE=" + needle, "GIT_TRACE=1"}, environ)
+	b, needle := newRig(t), filetest.Write(t, t.TempDir()+"/needle", secret)
+	home := filetest.WriteAll(t, t.TempDir(), map[string]string{".gitconfig": "[credential]\nhelper = store\n"})
+	b.runner.Environ = append([]string{"PATH=" + gittest.PathWithSSH(t), "HOME=" + home, "NEEDLE=" + needle, "GIT_TRACE=1"}, environ...)
+	order := grain.Run{Action: grain.Deploy, Spec: spec, GitAccess: (*grain.GitAccess)(&access)}
+	a, server := b.prepare(order, map[string]string{name: content, terraform.PostPlan: showAll})
 	start(t, a)
 
 	result, log := server.awaitResult(t), server.log()
 	if strings.Contains(log+result.Reason, secret) || strings.Contains(log, "held by: ") {
 		t.Errorf("the credential got out:\n%s\n%s", result.Reason, log)
 	}
-	await(t, "the credential's removal", func() bool { return !holds(a.Dir, secret) })
+	await(t, "the credential's removal", func() bool { return !strings.Contains(fmt.Sprint(filetest.ReadAll(t, a.Dir)), secret) })
 	return result, log
-}
-
-func holds(dir, secret string) (found bool) {
-	_ = filepath.WalkDir(dir, func(name string, e fs.DirEntry, err error) error {
-		if err == nil && e.Type().IsRegular() {
-			content, _ := os.ReadFile(name)
-			found = found || bytes.Contains(content, []byte(secret))
-		}
-		return nil
-	})
-	return found
 }
 
 func TestAStoresTokenServesItsHostsModules(t *testing.T) {
@@ -126,11 +93,8 @@ func TestAStoresKeyServesItsHostsModules(t *testing.T) {
 	t.Parallel()
 	module, dir := privateModule(t), t.TempDir()
 	store, elsewhere := gittest.ServeSSH(t).Remote(module), gittest.ServeSSH(t).Remote(module)
-	write(t, dir+"/key", elsewhere.SSHKey)
-	write(t, dir+"/known_hosts", elsewhere.KnownHosts)
-	if err := os.Chmod(dir+"/key", 0o600); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.WriteFile(dir+"/key", []byte(elsewhere.SSHKey), 0o600))
+	filetest.Write(t, dir+"/known_hosts", elsewhere.KnownHosts)
 	agents := fmt.Sprintf("GIT_SSH_COMMAND=ssh -F /dev/null -i '%[1]s/key' -o 'UserKnownHostsFile %[1]s/known_hosts'", dir)
 	result, log := deployModules(t, store, []string{agents}, store.URL+"?ref=main", elsewhere.URL)
 	if result.Outcome != grain.Succeeded || len(result.Outputs) != 2 {
@@ -156,13 +120,24 @@ func TestAStoresKeyServesAnScpLikeSource(t *testing.T) {
 	store := gittest.ServeSSH(t).Remote(module)
 	port := strings.TrimSuffix(strings.TrimPrefix(store.URL, "ssh://git@127.0.0.1:"), module.Dir)
 	path := gittest.PathWithSSH(t)
-	write(t, bin+"/ssh", fmt.Sprintf("#!/bin/sh\nPATH='%s' exec ssh -p %s \"$@\"\n", path, port))
-	if err := os.Chmod(bin+"/ssh", 0o755); err != nil {
-		t.Fatal(err)
-	}
+	filetest.Write(t, bin+"/ssh", fmt.Sprintf("#!/bin/sh\nPATH='%s' exec ssh -p %s \"$@\"\n", path, port))
 	store.URL = "git@127.0.0.1:infra.git"
 	result, log := deployModules(t, store, []string{"PATH=" + bin + ":" + path}, "git@127.0.0.1:"+module.Dir)
 	if result.Outcome != grain.Succeeded || len(result.Outputs) != 1 {
 		t.Errorf("got %+v\n%s", result, log)
+	}
+}
+
+func TestALentTokenIsSentAsItsHostWantsIt(t *testing.T) {
+	t.Parallel()
+	module := privateModule(t)
+	for prefix, user := range map[string]string{"ATCTT3x": "x-token-auth", "BBDC-": ""} {
+		store, other := gittest.ServeHTTPAs(t, user, prefix).Remote(module), gittest.ServeHTTP(t)
+		if result, log := deployModules(t, store, nil, store.URL); result.Outcome != grain.Succeeded {
+			t.Errorf("%s: got %+v\n%s", prefix, result, log)
+		}
+		if result, _ := deployModules(t, store, nil, other.Remote(module).URL); result.Outcome != grain.Failed || len(other.Tokens()) > 0 {
+			t.Errorf("%s: got %+v, and another port %q", prefix, result, other.Tokens())
+		}
 	}
 }

@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,9 +34,7 @@ func TestALongLogKeepsItsStartAndEnd(t *testing.T) {
 			j.Log(grain.Stdout, fmt.Sprintf("%04d%s\n", i, filler))
 		}
 		j.logs.close()
-		if err := j.shipLog(t.Context()); err != nil {
-			t.Fatal(err)
-		}
+		must(t, j.shipLog(t.Context()))
 		note := ""
 		if left := lines*lineSize - limit; left > 0 {
 			note = fmt.Sprintf("%d bytes are left out here: a run's log keeps 64 MiB\n", left)
@@ -55,9 +54,7 @@ func TestTheNextAgentShipsTheRestOfALog(t *testing.T) {
 	j.logs.journal = createJournal(j.folder.dir, a.Log)
 	j.Log(grain.Stdout, "one\n")
 	j.Log(grain.Stdout, "two\n")
-	if err := j.shipLog(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	must(t, j.shipLog(t.Context()))
 	j.Log(grain.Stdout, "three\n")
 	j.Log(grain.Stdout, "four\n")
 	j.Log(grain.Stderr, "five\n")
@@ -69,5 +66,19 @@ func TestTheNextAgentShipsTheRestOfALog(t *testing.T) {
 	start(t, a)
 	if server.awaitResult(t); !strings.HasPrefix(server.log(), "one\ntwo\nthree\nfour\nfive\nthe agent died here") {
 		t.Errorf("got %q", server.log())
+	}
+}
+
+func TestTheNewestProgressHasEveryStep(t *testing.T) {
+	var j job
+	for _, progress := range []grain.Progress{{Step: "preparing"}, {Step: "downloading", Aside: true}, {Step: "init"}, {Step: "plan"}} {
+		j.Progress(progress)
+	}
+	var names []string
+	for _, step := range j.progress.Steps {
+		names = append(names, step.Name)
+	}
+	if want := []string{"preparing", "init", "plan"}; !slices.Equal(names, want) {
+		t.Errorf("got %q, want %q", names, want)
 	}
 }

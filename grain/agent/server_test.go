@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -49,6 +50,18 @@ func newFakeServer() *fakeServer {
 	}
 }
 
+// answer makes a call fail with err, unless that is nil.
+func (s *fakeServer) answer(call string, err error) {
+	s.before = func(_ context.Context, made string, _ int) error { return map[string]error{call: err}[made] }
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
 func newAgent(t testing.TB, server *fakeServer) *Agent {
 	return &Agent{Server: InProcess{Engine: server}, Runner: &runner.Runner{}, Dir: t.TempDir(), MaxRuns: 2, Log: slog.New(slog.DiscardHandler)}
 }
@@ -78,6 +91,14 @@ func await(t testing.TB, what string, holds func() bool) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
+}
+
+func awaitResultOnDisk(t *testing.T, a *Agent) {
+	t.Helper()
+	await(t, "the result on disk", func() bool {
+		folder, err := openFolder(filepath.Join(a.Dir, "instance"))
+		return err == nil && folder.Result != nil
+	})
 }
 
 func (s *fakeServer) handle(ctx context.Context, call string, do func()) error {

@@ -1,10 +1,8 @@
 package agent
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,14 +10,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/kinds/terraform"
-	"github.com/torq-env/torq/grain/runner"
-	"github.com/torq-env/torq/grain/source"
-	"github.com/torq-env/torq/grain/tool"
-	"github.com/torq-env/torq/grain/tool/tooltest"
 )
 
 // These tests run the real Terraform from this process, so that the race detector sees the agent,
@@ -39,35 +33,16 @@ output "url" { value = "db://${var.password}" }
 `
 
 // newRun queues a run whose second resource waits while the file hold exists in cloud.
-func newRun(t *testing.T, server *fakeServer) (a *Agent, cloud string) {
+func newRun(t *testing.T) (a *Agent, server *fakeServer, cloud string) {
 	t.Helper()
-	tree, cloud := t.TempDir(), t.TempDir()
-	write(t, filepath.Join(tree, "main.tf"), twoSteps)
-	write(t, filepath.Join(tree, "hook.sh"), "echo hooked; export HOOKED=1")
-	write(t, filepath.Join(cloud, "hold"), "")
-	var snapshot bytes.Buffer
-	digest, packErr := source.Pack(t.Context(), tree, &snapshot)
-	tools, toolsErr := tool.Open(tooltest.ToolsDir(), "conda")
-	executable, executableErr := os.Executable()
-	if err := errors.Join(packErr, toolsErr, executableErr); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := tools.Ensure(t.Context(), tool.Request{Name: tool.Terraform, Constraints: []string{"1.15.5"}}); err != nil {
-		t.Fatal(err)
-	}
-	server.snapshot = snapshot.Bytes()
-	server.queue <- grain.Lease{Token: "token", Run: grain.Run{Instance: "instance", Action: grain.Deploy, Spec: grain.Spec{
-		Kind: "terraform", Engine: "terraform", TFVersion: "1.15.5", State: grain.StateAuto, Timeout: time.Hour,
-		Source: grain.Source{Snapshot: digest, Path: "."},
-		Hooks:  map[string]grain.Hook{terraform.PostPlan: {Script: grain.Source{Snapshot: digest, Path: "hook.sh"}}},
-		Inputs: map[string]grain.Value{
-			"cloud":    {JSON: json.RawMessage(strconv.Quote(cloud))},
-			"password": {JSON: json.RawMessage(`"hunter2"`), Sensitive: true},
-		},
-	}}}
-	a = newAgent(t, server)
-	a.Runner = &runner.Runner{Tools: tools, Executable: executable, Environ: []string{"PATH=/usr/bin:/bin", "HOME=" + t.TempDir()}}
-	return a, cloud
+	cloud = filetest.WriteAll(t, t.TempDir(), map[string]string{"hold": ""})
+	spec := grain.Spec{TFVersion: "1.15.5", Inputs: map[string]grain.Value{
+		"cloud":    {JSON: json.RawMessage(strconv.Quote(cloud))},
+		"password": {JSON: json.RawMessage(`"hunter2"`), Sensitive: true},
+	}}
+	files := map[string]string{"main.tf": twoSteps, terraform.PostPlan: "echo hooked; export HOOKED=1"}
+	a, server = newRig(t).prepare(grain.Run{Action: grain.Deploy, Spec: spec}, files)
+	return a, server, cloud
 }
 
 func awaitApply(t *testing.T, cloud string) {
@@ -75,22 +50,14 @@ func awaitApply(t *testing.T, cloud string) {
 	await(t, "the apply", func() bool { return exists(filepath.Join(cloud, "waiting")) })
 }
 
-func release(t *testing.T, cloud string) {
-	t.Helper()
-	if err := os.Remove(filepath.Join(cloud, "hold")); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestARunOutlastsFailedCallsAndLostReplies(t *testing.T) {
 	t.Parallel()
-	server := newFakeServer()
+	a, server, cloud := newRun(t)
 	server.before = func(_ context.Context, _ string, tries int) error { return map[int]error{1: errOutage}[tries] }
 	server.after = func(_ context.Context, _ string, tries int) error { return map[int]error{2: errOutage}[tries] }
-	a, cloud := newRun(t, server)
 	start(t, a)
 	await(t, "a state in mid-apply", func() bool { return server.holds("terraform_data.first") })
-	release(t, cloud)
+	must(t, os.Remove(filepath.Join(cloud, "hold")))
 
 	result := server.awaitResult(t)
 	if result.Outcome != grain.Succeeded || !result.Outputs["url"].Sensitive || !server.holds("terraform_data.second") {
@@ -106,17 +73,13 @@ func TestARunOutlastsFailedCallsAndLostReplies(t *testing.T) {
 func TestAnApplyOutlivesAnOutage(t *testing.T) {
 	t.Parallel()
 	var down atomic.Bool
-	server := newFakeServer()
+	a, server, cloud := newRun(t)
 	server.before = func(context.Context, string, int) error { return map[bool]error{true: errOutage}[down.Load()] }
-	a, cloud := newRun(t, server)
 	start(t, a)
 	awaitApply(t, cloud)
 	down.Store(true)
-	release(t, cloud)
-	await(t, "the result on disk", func() bool {
-		folder, err := openFolder(filepath.Join(a.Dir, "instance"))
-		return err == nil && folder.Result != nil
-	})
+	must(t, os.Remove(filepath.Join(cloud, "hold")))
+	awaitResultOnDisk(t, a)
 	down.Store(false)
 	if result := server.awaitResult(t); result.Outcome != grain.Succeeded || !server.holds("terraform_data.second") {
 		t.Errorf("got %+v", result)
@@ -131,11 +94,10 @@ func TestAnInterruptedApplyDeliversItsState(t *testing.T) {
 		t.Run(cause, func(t *testing.T) {
 			t.Parallel()
 			var gone atomic.Bool
-			server := newFakeServer()
+			a, server, cloud := newRun(t)
 			server.before = func(_ context.Context, call string, _ int) error {
 				return map[bool]error{true: grain.ErrLeaseGone}[call == "Renew" && gone.Load()]
 			}
-			a, cloud := newRun(t, server)
 			stop := start(t, a)
 			awaitApply(t, cloud)
 			switch cause {
@@ -159,11 +121,8 @@ func TestAnInterruptedApplyDeliversItsState(t *testing.T) {
 
 func TestNothingIsAppliedWithoutTheServersWord(t *testing.T) {
 	t.Parallel()
-	server := newFakeServer()
-	server.before = func(_ context.Context, call string, _ int) error {
-		return map[string]error{"BeginApply": grain.Refuse("the environment is ending")}[call]
-	}
-	a, cloud := newRun(t, server)
+	a, server, cloud := newRun(t)
+	server.answer("BeginApply", grain.Refuse("the environment is ending"))
 	stop := start(t, a)
 	result := server.awaitResult(t)
 	stop()

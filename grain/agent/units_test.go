@@ -325,8 +325,6 @@ func BenchmarkChain(b *testing.B) {
 // childrenCPU varies far less with the machine's load than the time on the clock does.
 func childrenCPU(b *testing.B) time.Duration {
 	var usage syscall.Rusage
-	if err := syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage); err != nil {
-		b.Fatal(err)
-	}
+	must(b, syscall.Getrusage(syscall.RUSAGE_CHILDREN, &usage))
 	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -29,16 +30,7 @@ func must(t testing.TB, err error) {
 func write(t testing.TB, dir, layout string) string {
 	t.Helper()
 	for _, file := range txtar.Parse([]byte(layout)).Files {
-		name := filepath.Join(dir, file.Name)
-		must(t, os.MkdirAll(filepath.Dir(name), 0o755))
-		must(t, os.RemoveAll(name))
-		if target, isLink := strings.CutPrefix(string(file.Data), "-> "); isLink {
-			must(t, os.Symlink(strings.TrimSpace(target), name))
-		} else if bytes.HasPrefix(file.Data, []byte("#!")) {
-			must(t, os.WriteFile(name, file.Data, 0o755))
-		} else {
-			must(t, os.WriteFile(name, file.Data, 0o644))
-		}
+		filetest.Write(t, filepath.Join(dir, file.Name), string(file.Data))
 	}
 	return dir
 }
@@ -81,12 +73,9 @@ func check(t *testing.T, dir string, examples []example) {
 				}
 			}
 		}
-		if diff := cmp.Diff(want, e.of(tree, e.name).Files); diff != "" {
-			t.Errorf("the files of %s (-want +got):\n%s", e.name, diff)
-		}
 		got := e.of(tree, e.name)
-		if diff := cmp.Diff(Footprint{got.Files, got.Digest, e.reads, e.readsAny}, got); diff != "" {
-			t.Errorf("the dependencies of %s (-want +got):\n%s", e.name, diff)
+		if diff := cmp.Diff(Footprint{want, got.Digest, e.reads, e.readsAny}, got); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", e.name, diff)
 		}
 	}
 }

@@ -1,6 +1,6 @@
 package footprint
 
-// The layouts are txtar archives. A file whose text is "-> TARGET" is a link, and one that starts with #! runs.
+// The layouts are txtar archives, of files as package filetest writes them.
 
 const terraformLayout = `
 -- README.md --

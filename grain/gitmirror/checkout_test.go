@@ -28,14 +28,6 @@ func expectGitsTree(t *testing.T, repo *gittest.Repo, remote gitmirror.Remote) {
 	}
 }
 
-func expectPackError(t *testing.T, remote gitmirror.Remote, commit, want string) {
-	t.Helper()
-	var written strings.Builder
-	if _, err := gittest.Pack(t.Context(), gittest.NewMirror(t), remote, commit, &written); err == nil || !strings.Contains(err.Error(), want) || written.Len() > 0 {
-		t.Errorf("got %v after %d bytes, want %q", err, written.Len(), want)
-	}
-}
-
 // addGitlink commits a submodule without cloning it.
 func addGitlink(t *testing.T, repo *gittest.Repo, path, url, commit string) string {
 	t.Helper()
@@ -145,7 +137,11 @@ func TestSubmodulesGetCredentialsOnlyOnTheSameHost(t *testing.T) {
 		inner.Dir:               "local path",
 		"file://" + inner.Dir:   "local path",
 	} {
-		expectPackError(t, own.Remote(top), addGitlink(t, top, "sub", url, pinned), want)
+		var written strings.Builder
+		_, err := gittest.Pack(t.Context(), gittest.NewMirror(t), own.Remote(top), addGitlink(t, top, "sub", url, pinned), &written)
+		if err == nil || !strings.Contains(err.Error(), want) || written.Len() > 0 {
+			t.Errorf("got %v after %d bytes, want %q", err, written.Len(), want)
+		}
 	}
 	if sent := other.Tokens(); len(sent) > 0 {
 		t.Errorf("another port was sent %q", sent)

@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -128,26 +128,12 @@ func TestFetchFollowsTheRemote(t *testing.T) {
 		if index, _ := packCommit(t, m, remote, forced); !index.IsFile("a") || !index.IsFile("b") {
 			t.Errorf("got %q", index.List("."))
 		}
-		for name, content := range contentsOf(t, m.Dir) {
+		for name, content := range filetest.ReadAll(t, m.Dir) {
 			if remote.Token != "" && strings.Contains(content, remote.Token) || strings.Contains(content, "PRIVATE KEY") {
 				t.Errorf("%s holds a credential", name)
 			}
 		}
 	})
-}
-
-func contentsOf(t *testing.T, dir string) files {
-	t.Helper()
-	found := files{}
-	must(t, filepath.WalkDir(dir, func(name string, e fs.DirEntry, err error) error {
-		if err != nil || e.IsDir() {
-			return err
-		}
-		content, err := os.ReadFile(name)
-		found[name] = string(content)
-		return err
-	}))
-	return found
 }
 
 func TestLocalRepositoriesNeedNoGit(t *testing.T) {
@@ -188,10 +174,10 @@ func TestADamagedMirrorIsMadeAfresh(t *testing.T) {
 		} {
 			m := gittest.NewMirror(t)
 			expectCommit(t, m, remote, gitmirror.Ref{}, tip, "main")
-			for name, content := range contentsOf(t, m.Dir) {
+			for name, content := range filetest.ReadAll(t, m.Dir) {
 				if strings.HasSuffix(name, suffix) {
-					must(t, os.Remove(name))
-					must(t, os.WriteFile(name, []byte(damage(content)), 0o600))
+					must(t, os.Remove(filepath.Join(m.Dir, name)))
+					filetest.Write(t, filepath.Join(m.Dir, name), damage(content))
 				}
 			}
 			expectCommit(t, m, remote, gitmirror.Ref{}, tip, "main")
@@ -231,15 +217,14 @@ func BenchmarkMirror(b *testing.B) {
 	for name, remote := range map[string]gitmirror.Remote{"file": gittest.Local(repo), "http": gittest.ServeHTTP(b).Remote(repo)} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := gittest.Pack(b.Context(), gittest.NewMirror(b), remote, tip, io.Discard); err != nil {
-					b.Fatal(err)
-				}
+				_, err := gittest.Pack(b.Context(), gittest.NewMirror(b), remote, tip, io.Discard)
+				must(b, err)
 			}
 		})
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

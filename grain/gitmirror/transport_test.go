@@ -20,6 +20,7 @@ import (
 
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/internal/filetest"
 )
 
 // inFrontOf puts a handler between a remote and its users.
@@ -112,7 +113,7 @@ func TestLaterFetchesUseMultiAckAndBringOnlyWhatIsNew(t *testing.T) {
 		expectCommit(t, m, remote, gitmirror.Ref{}, repo.Commit(files{"large": string(noise), "small": fmt.Sprint(i)}), "main")
 	}
 	size := 0
-	for _, content := range contentsOf(t, m.Dir) {
+	for _, content := range filetest.ReadAll(t, m.Dir) {
 		size += len(content)
 	}
 	if size > 2*len(noise) {
@@ -133,7 +134,7 @@ func TestABrokenDownloadLeavesNothingBehind(t *testing.T) {
 		_, _ = whole.Body.WriteTo(w)
 	})
 	expectFetchError(t, m, broken, gitmirror.Ref{}, "try again")
-	if left := contentsOf(t, m.Dir); len(left) != 1 {
+	if left := filetest.ReadAll(t, m.Dir); len(left) != 1 {
 		t.Errorf("beside its lock, the mirror holds %d files", len(left)-1)
 	}
 	expectCommit(t, m, good, gitmirror.Ref{}, tip, "main")

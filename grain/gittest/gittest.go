@@ -6,11 +6,16 @@ package gittest
 
 import (
 	"bytes"
+	"context"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/internal/filetest"
 )
 
 // Repo is a repository with a working tree, on the branch main.
@@ -27,7 +32,7 @@ func New(t testing.TB) *Repo {
 	r := &Repo{Dir: dir, t: t}
 	r.Git("init", "--quiet", "--initial-branch=main")
 	// http-backend serves no repository without it.
-	must(t, os.WriteFile(filepath.Join(dir, ".git", "git-daemon-export-ok"), nil, 0o644))
+	Write(t, dir, ".git/git-daemon-export-ok")
 	return r
 }
 
@@ -35,15 +40,7 @@ func New(t testing.TB) *Repo {
 // A file that starts with "#!" may be run.
 func (r *Repo) Commit(files map[string]string) string {
 	r.t.Helper()
-	for name, content := range files {
-		mode := os.FileMode(0o644)
-		if strings.HasPrefix(content, "#!") {
-			mode = 0o755
-		}
-		name = filepath.Join(r.Dir, name)
-		must(r.t, os.MkdirAll(filepath.Dir(name), 0o755))
-		must(r.t, os.WriteFile(name, []byte(content), mode))
-	}
+	filetest.WriteAll(r.t, r.Dir, files)
 	r.Git("add", "--all")
 	r.Git("commit", "--quiet", "--allow-empty", "--message=Change")
 	return r.Git("rev-parse", "HEAD")
@@ -94,20 +91,17 @@ func NewTree(t *testing.T, specs ...string) string {
 }
 
 // Write makes each of "folder/", "link -> target", "file" and "file=content" under dir.
-func Write(t *testing.T, dir string, specs ...string) {
+func Write(t testing.TB, dir string, specs ...string) {
 	t.Helper()
 	for _, spec := range specs {
-		name, target, isLink := strings.Cut(spec, " -> ")
-		name, content, _ := strings.Cut(name, "=")
-		onDisk := filepath.Join(dir, name)
-		must(t, os.MkdirAll(filepath.Dir(onDisk), 0o755))
-		switch {
-		case isLink:
-			must(t, os.Symlink(target, onDisk))
-		case strings.HasSuffix(name, "/"):
-			must(t, os.MkdirAll(onDisk, 0o755))
-		default:
-			must(t, os.WriteFile(onDisk, []byte(content), 0o644))
+		name, text, _ := strings.Cut(spec, "=")
+		if link, target, isLink := strings.Cut(spec, " -> "); isLink {
+			name, text = link, "-> "+target
+		}
+		if strings.HasSuffix(name, "/") {
+			must(t, os.MkdirAll(filepath.Join(dir, name), 0o755))
+		} else {
+			filetest.Write(t, filepath.Join(dir, name), text)
 		}
 	}
 }
@@ -116,4 +110,29 @@ func Write(t *testing.T, dir string, specs ...string) {
 func Git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
 	return run(t, dir, nil, args)
+}
+
+// Local returns the repository's file:// address.
+func Local(r *Repo) gitmirror.Remote { return gitmirror.Remote{URL: "file://" + r.Dir} }
+
+// OverEach runs a test for each way to reach a repository.
+func OverEach(t *testing.T, test func(t *testing.T, reach func(*Repo) gitmirror.Remote)) {
+	t.Run("file", func(t *testing.T) { test(t, Local) })
+	t.Run("http", func(t *testing.T) { test(t, ServeHTTP(t).Remote) })
+	t.Run("https", func(t *testing.T) { test(t, ServeHTTPS(t).Remote) })
+	t.Run("ssh", func(t *testing.T) { test(t, ServeSSH(t).Remote) })
+}
+
+// NewMirror returns a mirror whose folder does not exist yet.
+func NewMirror(t testing.TB) gitmirror.Mirror {
+	return gitmirror.Mirror{Dir: filepath.Join(t.TempDir(), "mirror")}
+}
+
+// Pack fetches a commit by its hash, and writes its snapshot to w.
+func Pack(ctx context.Context, m gitmirror.Mirror, remote gitmirror.Remote, hash string, w io.Writer) (string, error) {
+	commit, err := m.Fetch(ctx, remote, gitmirror.Ref{Commit: hash})
+	if err != nil {
+		return "", err
+	}
+	return m.Pack(ctx, remote, commit, w)
 }

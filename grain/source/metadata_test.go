@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/torq-env/torq/grain/gitmirror"
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -74,61 +74,43 @@ func released(t *testing.T) *gittest.Repo {
 }
 
 func TestGitTellsOfAWorkingTreeWhatItToldThere(t *testing.T) {
-	for name, prepare := range map[string]func(t *testing.T, repo *gittest.Repo) (dir string){
-		"past its tags": func(_ *testing.T, repo *gittest.Repo) string { return repo.Dir },
-		"tagged and packed": func(_ *testing.T, repo *gittest.Repo) string {
-			repo.Git("tag", "-am", "second", "v2")
-			repo.Git("tag", "-am", "nested", "release/v2", "v2")
-			repo.Git("tag", "also")
-			repo.Git("tag", "tree", "HEAD^{tree}")
-			repo.Git("gc", "--quiet")
-			return repo.Dir
+	for name, test := range map[string]struct {
+		// In commands and dir, REPO is the repository and NEW the folder "new" beside it.
+		commands []string
+		dir      string
+		write    []string
+		remove   string
+	}{
+		"past its tags": {dir: "REPO"},
+		"tagged and packed": {dir: "REPO", commands: []string{
+			"tag -am second v2", "tag -am nested release/v2 v2", "tag also", "tag tree HEAD^{tree}", "gc --quiet",
+		}},
+		"detached at a merge": {dir: "REPO", commands: []string{"switch --detach merged"}},
+		"at the first commit": {dir: "REPO", commands: []string{"switch -c größe v1"}},
+		"changed": {
+			dir: "REPO", commands: []string{"config core.abbrev 12"}, write: []string{"live/a=9", "live/new"}, remove: "live/c",
 		},
-		"detached at a merge": func(_ *testing.T, repo *gittest.Repo) string {
-			repo.Git("switch", "--detach", "merged")
-			return repo.Dir
-		},
-		"at the first commit": func(_ *testing.T, repo *gittest.Repo) string {
-			repo.Git("switch", "-c", "größe", "v1")
-			return repo.Dir
-		},
-		"changed": func(t *testing.T, repo *gittest.Repo) string {
-			gittest.Write(t, repo.Dir, "live/a=9", "live/new")
-			must(t, os.Remove(filepath.Join(repo.Dir, "live/c")))
-			repo.Git("config", "core.abbrev", "12")
-			return repo.Dir
-		},
-		"a folder of it": func(_ *testing.T, repo *gittest.Repo) string { return filepath.Join(repo.Dir, "live") },
-		"a new folder of it": func(t *testing.T, repo *gittest.Repo) string {
-			gittest.Write(t, repo.Dir, "new/empty/")
-			return filepath.Join(repo.Dir, "new")
-		},
-		"a linked worktree": func(t *testing.T, repo *gittest.Repo) string {
-			dir := filepath.Join(t.TempDir(), "linked")
-			repo.Git("worktree", "add", dir, "feature/x")
-			return dir
-		},
-		"a shallow clone": func(t *testing.T, repo *gittest.Repo) string {
-			dir := filepath.Join(t.TempDir(), "clone")
-			repo.Git("clone", "--depth=1", "file://"+repo.Dir, dir)
-			return dir
-		},
-		"a clone that borrows its objects": func(t *testing.T, repo *gittest.Repo) string {
-			dir := filepath.Join(t.TempDir(), "clone")
-			repo.Git("clone", "--shared", repo.Dir, dir)
-			return dir
-		},
-		"no commit yet": func(t *testing.T, _ *gittest.Repo) string {
-			dir := gittest.NewTree(t, "a")
-			gittest.Git(t, dir, "init", "-qb", "trunk")
-			gittest.Git(t, dir, "remote", "add", "origin", "git@git.example.test:team/new.git")
-			return dir
-		},
+		"a folder of it":                   {dir: "REPO/live"},
+		"a new folder of it":               {dir: "REPO/new", write: []string{"new/empty/"}},
+		"a linked worktree":                {dir: "NEW", commands: []string{"worktree add NEW feature/x"}},
+		"a shallow clone":                  {dir: "NEW", commands: []string{"clone --depth=1 file://REPO NEW"}},
+		"a clone that borrows its objects": {dir: "NEW", commands: []string{"clone --shared REPO NEW"}},
+		"no commit yet": {dir: "NEW", write: []string{"../new/a"}, commands: []string{
+			"init -qb trunk NEW", "-C NEW remote add origin git@git.example.test:team/new.git",
+		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			repo := released(t)
 			repo.Git("remote", "add", "origin", `https://git.example.test/a "b"\;c.git`)
-			dir := prepare(t, repo)
+			gittest.Write(t, repo.Dir, test.write...)
+			if test.remove != "" {
+				must(t, os.Remove(filepath.Join(repo.Dir, test.remove)))
+			}
+			folders := strings.NewReplacer("REPO", repo.Dir, "NEW", filepath.Join(repo.Dir, "../new"))
+			for _, command := range test.commands {
+				repo.Git(strings.Fields(folders.Replace(command))...)
+			}
+			dir := folders.Replace(test.dir)
 			expectAnswers(t, dir, roundTrip(t, dir), "rev-list --count HEAD", "log --format=%H", "status --short .", "ls-files", "diff --quiet")
 		})
 	}
@@ -277,12 +259,11 @@ func TestARemotesCredentialsAreNotKept(t *testing.T) {
 		if got := answer(unpacked, "remote get-url origin"); got != want {
 			t.Errorf("%s: got %q, want %q", address, got, want)
 		}
-		must(t, filepath.WalkDir(unpacked, func(name string, _ fs.DirEntry, err error) error {
-			if content, _ := os.ReadFile(name); bytes.Contains(content, []byte("hunter2")) {
+		for name, content := range filetest.ReadAll(t, unpacked) {
+			if strings.Contains(content, "hunter2") {
 				t.Errorf("%s: %s holds the secret", address, name)
 			}
-			return err
-		}))
+		}
 	}
 }
 

@@ -2,14 +2,14 @@ package source_test
 
 import (
 	"bytes"
-	"io/fs"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/grain/gittest"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/source"
 )
 
@@ -37,22 +37,18 @@ func roundTrip(t *testing.T, dir string, exclude ...string) string {
 	return to
 }
 
+// filesOf reads an unpacked folder, less its git repository.
+func filesOf(t *testing.T, dir string) files {
+	found := filetest.ReadAll(t, dir)
+	maps.DeleteFunc(found, func(name, _ string) bool { return strings.HasPrefix(name, ".git/") })
+	return found
+}
+
 // expectFiles checks all the files and links under an unpacked folder.
 func expectFiles(t *testing.T, dir string, want ...string) {
 	t.Helper()
-	var got []string
-	must(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, e fs.DirEntry, err error) error {
-		if err == nil && name == ".git" {
-			return fs.SkipDir
-		}
-		if err == nil && !e.IsDir() {
-			got = append(got, name)
-		}
-		return err
-	}))
-	slices.Sort(got)
 	slices.Sort(want)
-	if !slices.Equal(got, want) {
+	if got := slices.Sorted(maps.Keys(filesOf(t, dir))); !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
 }

@@ -8,15 +8,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/torq-env/torq/grain/internal/filetest"
 )
 
 // script writes a shell script at name under dir, and returns its path.
 func script(t *testing.T, dir, name, text string) string {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	must(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	must(t, os.WriteFile(path, []byte("#!/bin/sh\n"+text+"\n"), 0o755))
-	return path
+	return filetest.Write(t, filepath.Join(dir, name), "#!/bin/sh\n"+text+"\n")
 }
 
 // pathOf returns an environment whose PATH holds these programs.
@@ -51,8 +49,7 @@ func TestNewestOnPathIsChosenAndRemembered(t *testing.T) {
 	expectVersion(t, c, r, "1.5.7")
 	expectContents(t, c.Dir())
 
-	_, err := open(t, "conda").Ensure(t.Context(), r)
-	expectError(t, err, "micromamba is not on PATH", "add vendor to TORQ_TOOL_SOURCES")
+	expectFailure(t, open(t, "conda"), r, "micromamba is not on PATH", "add vendor to TORQ_TOOL_SOURCES")
 }
 
 func TestBinariesOfUnknownVersionAreSkipped(t *testing.T) {
@@ -63,12 +60,12 @@ func TestBinariesOfUnknownVersionAreSkipped(t *testing.T) {
 	shim := script(t, dir, "shims/terragrunt", "echo terragrunt version v1.0.6")
 	managed := script(t, dir, "manager/terragrunt", "echo terragrunt version v1.0.6")
 	script(t, dir, "manager/tgenv", "")
-	_, err := c.Ensure(t.Context(), Request{Name: Terragrunt, Environ: pathOf(bare, broken, shim, managed)})
-	expectError(t, err, bare+": it does not tell its version", broken+": run it with --version: exit status 3",
+	expectFailure(t, c, Request{Name: Terragrunt, Environ: pathOf(bare, broken, shim, managed)},
+		bare+": it does not tell its version", broken+": run it with --version: exit status 3",
 		shim+": it is a version manager's shim", managed+": it is a version manager's shim")
 
-	_, err = c.Ensure(t.Context(), Request{Name: Terraform, Environ: pathOf(script(t, dir, "terraform", "echo OpenTofu v1.9.1"))})
-	expectError(t, err, "does not tell its version")
+	expectFailure(t, c, Request{Name: Terraform, Environ: pathOf(script(t, dir, "terraform", "echo OpenTofu v1.9.1"))},
+		"does not tell its version")
 
 	linked := filepath.Join(t.TempDir(), "terragrunt")
 	must(t, os.Symlink(script(t, dir, "env/bin/terragrunt", unnamed), linked))
@@ -105,4 +102,19 @@ func TestInstalledAndRemove(t *testing.T) {
 	expectVersion(t, c, ask(OpenTofu, "1.9.1"), "1.9.1")
 	expect(onPath, older)
 	expectContents(t, c.Dir(), "opentofu")
+}
+
+func TestOnlyTheProgramItselfIsNoWrapper(t *testing.T) {
+	for _, test := range []struct {
+		target  string
+		size    int64
+		wrapper bool
+	}{{"terraform_1.9.8", 90 << 20, false}, {"mise", 90 << 20, true}, {"terraform-shim", 200, true}} {
+		dir := t.TempDir()
+		target, link := filepath.Join(dir, test.target), filepath.Join(dir, "terraform")
+		must(t, errors.Join(os.WriteFile(target, nil, 0o700), os.Truncate(target, test.size), os.Symlink(target, link)))
+		if (Tool{Name: Terraform, Path: link, Source: fromPath}).IsWrapper() != test.wrapper {
+			t.Errorf("%+v is taken for the opposite", test)
+		}
+	}
 }

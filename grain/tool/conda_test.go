@@ -13,6 +13,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/torq-env/torq/grain/internal/filetest"
 )
 
 // These tests run the real micromamba against conda-forge, or against a mirror on loopback.
@@ -56,8 +58,8 @@ func TestHeavy_CondaInstallsEachToolAtOnce(t *testing.T) {
 
 func TestCondaLacksTheVersion(t *testing.T) {
 	c := open(t, "conda")
-	_, err := c.Ensure(t.Context(), Request{Name: Terraform, Constraints: []string{"1.5.99"}})
-	expectError(t, err, "cannot get terraform 1.5.99", "conda (conda-forge): nothing matches; the nearest are", "1.5.7")
+	expectFailure(t, c, Request{Name: Terraform, Constraints: []string{"1.5.99"}},
+		"cannot get terraform 1.5.99", "conda (conda-forge): nothing matches; the nearest are", "1.5.7")
 	expectContents(t, c.Dir())
 }
 
@@ -88,7 +90,7 @@ func (s *site) mirror(versions ...string) (environ []string, last string) {
 		[]byte(`{"info": {"subdir": "noarch"}, "packages": {`+strings.Join(records, ",")+"}}"))
 	home := s.t.TempDir()
 	settings := fmt.Sprintf("channel_alias: %s\nmirrored_channels:\n  conda-forge: [%[1]s/conda-forge]\n", s.URL)
-	must(s.t, os.WriteFile(filepath.Join(home, ".condarc"), []byte(settings), 0o600))
+	filetest.Write(s.t, home+"/.condarc", settings)
 	return []string{"HOME=" + home, "PATH=" + os.Getenv("PATH")}, last
 }
 
@@ -98,8 +100,7 @@ func TestCondaFallsBackOnlyFromAMissingPackage(t *testing.T) {
 	c, r := open(t, "conda"), Request{Name: Terraform, Constraints: []string{"~> 7.0"}, Environ: environ}
 
 	s.put(newest, bytes.ReplaceAll(s.file(newest), []byte("echo"), []byte("exit")))
-	_, err := c.Ensure(t.Context(), r)
-	expectError(t, err, "install 7.0.2", "SHA256")
+	expectFailure(t, c, r, "install 7.0.2", "SHA256")
 	expectContents(t, c.Dir())
 
 	s.put(newest, nil)
@@ -114,8 +115,7 @@ func TestNextSourceWhenCondaIsOutOfReach(t *testing.T) {
 	environ, _ := s.mirror("7.0.1")
 	s.handle("/conda-forge/noarch/repodata.json", func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) })
 	c, r := s.cache("conda,vendor"), Request{Name: Terraform, Environ: environ}
-	_, err := c.Ensure(t.Context(), r)
-	expectError(t, err, "conda (conda-forge): list versions: micromamba search", "403")
+	expectFailure(t, c, r, "conda (conda-forge): list versions: micromamba search", "403")
 
 	s.publish(Terraform, "1.9.8")
 	if got := expectVersion(t, c, r, "1.9.8"); got.Source != "vendor" {

@@ -33,6 +33,12 @@ func expectVersion(t *testing.T, c *Cache, r Request, want string) Tool {
 	return got
 }
 
+func expectFailure(t *testing.T, c *Cache, r Request, parts ...string) {
+	t.Helper()
+	_, err := c.Ensure(t.Context(), r)
+	expectError(t, err, parts...)
+}
+
 func TestVendorInstalls(t *testing.T) {
 	eachTool(t, func(t *testing.T, s *site, name Name) {
 		latest := s.publish(name, "1.9.8", "2.0.0", "1.11.0-rc1", "1.10.2")
@@ -100,8 +106,7 @@ func TestVendorFaults(t *testing.T) {
 					c.sites.stallTimeout = 250 * time.Millisecond
 				}
 				// 1.9.7 is sound, and must not be taken instead.
-				_, err := c.Ensure(t.Context(), ask(name, "~> 1.9.0"))
-				expectError(t, err, "vendor ("+s.URL, tt.want)
+				expectFailure(t, c, ask(name, "~> 1.9.0"), "vendor ("+s.URL, tt.want)
 				expectContents(t, c.Dir())
 				expectContents(t, temp)
 			})
@@ -134,8 +139,7 @@ func TestChecksumsNeedTheVendorsSignature(t *testing.T) {
 				c := s.cache("vendor")
 				// 1.9.7 must not be taken instead.
 				tt.spoil(s, c, s.publish(name, "1.9.7", "1.9.8"))
-				_, err := c.Ensure(t.Context(), ask(name))
-				expectError(t, err, tt.want)
+				expectFailure(t, c, ask(name), tt.want)
 				expectContents(t, c.Dir())
 			})
 		}
@@ -161,8 +165,7 @@ func TestReleaseThatIsListedButMissing(t *testing.T) {
 	eachTool(t, func(t *testing.T, s *site, name Name) {
 		s.put(s.publish(name, "1.9.7", "1.9.8").asset, nil)
 		c := s.cache("vendor")
-		_, err := c.Ensure(t.Context(), ask(name, "1.9.8"))
-		expectError(t, err, "install 1.9.8", "404")
+		expectFailure(t, c, ask(name, "1.9.8"), "install 1.9.8", "404")
 		expectContents(t, c.Dir())
 		expectVersion(t, c, ask(name), "1.9.7")
 	})
@@ -174,8 +177,7 @@ func TestExactVersionNeedsNeitherListNorLength(t *testing.T) {
 		s.put(r.list, nil)
 		s.handle(r.asset, func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(s.file(r.asset)) })
 		c := s.cache("vendor")
-		_, err := c.Ensure(t.Context(), ask(name))
-		expectError(t, err, "list versions", r.list, "404")
+		expectFailure(t, c, ask(name), "list versions", r.list, "404")
 		expectVersion(t, c, ask(name, "1.9.8"), "1.9.8")
 	})
 }
@@ -199,8 +201,7 @@ func TestErrorSaysWhereTorqLooked(t *testing.T) {
 		t.Errorf("got:\n%v\nwant:\n%s", err, want)
 	}
 
-	_, err = c.Ensure(t.Context(), ask(Terraform, "1.0.0", ">= 1.5"))
-	expectError(t, err, "terraform 1.0.0, >= 1.5: no version meets all of these")
+	expectFailure(t, c, ask(Terraform, "1.0.0", ">= 1.5"), "terraform 1.0.0, >= 1.5: no version meets all of these")
 }
 
 func TestDownloadsUseTheRequestsCertificates(t *testing.T) {
@@ -210,8 +211,7 @@ func TestDownloadsUseTheRequestsCertificates(t *testing.T) {
 	defer secure.Close()
 	c, r := s.cache("vendor"), ask(OpenTofu)
 	c.sites = sitesAt(secure.URL, c.sites.tofuKey)
-	_, err := c.Ensure(t.Context(), r)
-	expectError(t, err, "certificate")
+	expectFailure(t, c, r, "certificate")
 
 	file := filepath.Join(t.TempDir(), "ca.pem")
 	must(t, os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw}), 0o600))
@@ -228,4 +228,38 @@ func TestDownloadsChooseTheRequestsProxy(t *testing.T) {
 			t.Errorf("%s goes through %v, %v", host, proxy, err)
 		}
 	}
+}
+
+func TestATestedVersionIsPreferredToAnyOther(t *testing.T) {
+	s, newest, oldest := newSite(t), NewestTested(Terraform), Tested(Terraform)[0]
+	s.publish(Terraform, oldest, "1.9.8", newest, "9.0.0")
+	c := s.cache("path,vendor")
+	r := Request{Name: Terraform, PreferTested: true, Environ: pathOf(script(t, t.TempDir(), "terraform", "echo Terraform v8.0.0"))}
+	for constraint, want := range map[string]string{"": newest, "< 1.10": oldest, "~> 1.9.0": "1.9.8", "> " + newest: "8.0.0", "1.9.8": "1.9.8"} {
+		r.Constraints = []string{constraint}
+		expectVersion(t, c, r, want)
+	}
+}
+
+func TestAnotherVersionServesWhileTheTestedOneCannotBeHad(t *testing.T) {
+	s := newSite(t)
+	list := s.publish(Terragrunt, "9.0.0").list
+	r := Request{Name: Terragrunt, PreferTested: true, Environ: pathOf(script(t, t.TempDir(), "terragrunt", "echo terragrunt version v0.1.0"))}
+	expectVersion(t, s.cache("path"), r, "0.1.0")
+
+	c := s.cache("path,vendor")
+	for range 3 {
+		expectVersion(t, c, r, "0.1.0")
+	}
+	if asked := s.count(list); asked != 1 {
+		t.Errorf("the vendor was asked %d times", asked)
+	}
+
+	// The pause keeps no run from a copy that has appeared meanwhile.
+	r.Environ = pathOf(script(t, t.TempDir(), "terragrunt", "echo terragrunt version v"+NewestTested(Terragrunt)),
+		script(t, t.TempDir(), "terragrunt", "echo terragrunt version v8.0.0"))
+	expectVersion(t, c, r, NewestTested(Terragrunt))
+
+	r.Environ = []string{}
+	expectVersion(t, c, r, "9.0.0")
 }

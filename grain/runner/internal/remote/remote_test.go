@@ -35,11 +35,14 @@ func wantError(t *testing.T, err error, texts ...string) {
 	}
 }
 
-func wantExit(t *testing.T, err error, code int) {
+// wantExit runs a script, and returns its output.
+func wantExit(t *testing.T, host Host, script string, code int) string {
 	t.Helper()
+	output, err := run(t, host, script)
 	if exit := new(exitError); !errors.As(err, &exit) || exit.Code != code {
 		t.Errorf("got %v, want exit code %d", err, code)
 	}
+	return output
 }
 
 // try makes one attempt, unless the options expect to wait.
@@ -57,6 +60,12 @@ func try(t *testing.T, c grain.Connection, options Options) (Host, error) {
 		t.Cleanup(func() { host.Close() })
 	}
 	return host, err
+}
+
+func wantRefusal(t *testing.T, c grain.Connection, options Options, texts ...string) {
+	t.Helper()
+	_, err := try(t, c, options)
+	wantError(t, err, texts...)
 }
 
 func dial(t *testing.T, c grain.Connection, options Options) Host {
@@ -87,7 +96,7 @@ func (do onOutput) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// eventually polls. Its patience only ends a test that has failed anyway.
+// eventually polls. Its timeout only ends a test that has failed anyway.
 func eventually(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(10 * time.Millisecond) {
@@ -152,8 +161,7 @@ func TestMistakesAreNotRetried(t *testing.T) {
 		"`script-path` cannot hold":       {Type: grain.WinRM, ScriptPath: `%TEMP%\x`},
 	} {
 		c.Host, c.Port = "127.0.0.1", -1
-		_, err := try(t, c, Options{})
-		wantError(t, err, want)
+		wantRefusal(t, c, Options{}, want)
 	}
 }
 

@@ -37,16 +37,13 @@ func TestSSHScripts(t *testing.T) {
 	wantOutput(t, host, "#!/usr/bin/env cat\nx", "#!/usr/bin/env cat\nx")
 	wantOutput(t, host, "#"+strings.Repeat("x", 300<<10)+"\nhead -c 5000000 /dev/zero >&2", strings.Repeat("\x00", 5e6))
 	wantOutput(t, host, `grep -c unique-marker /proc/$PPID/cmdline /proc/$$/cmdline -h || :`, "0\n0\n")
-	_, err := run(t, host, "exit 7")
-	wantExit(t, err, 7)
-	_, err = run(t, host, "kill -KILL $$")
-	wantExit(t, err, 137)
+	wantExit(t, host, "exit 7", 7)
+	wantExit(t, host, "kill -KILL $$", 137)
 	if left := tree(t, sshd.Home); len(left) > 0 {
 		t.Errorf("scripts were left: %v", left)
 	}
 	c.ScriptPath = "/dev/null/script"
-	output, err := run(t, dial(t, c, Options{}), "true")
-	if wantExit(t, err, 126); !strings.Contains(output, "choose another script-path") {
+	if output := wantExit(t, dial(t, c, Options{}), "true", 126); !strings.Contains(output, "choose another script-path") {
 		t.Errorf("got %q", output)
 	}
 }
@@ -92,8 +89,7 @@ func TestSSHLogins(t *testing.T) {
 	sshd, c := serveSSH(t, "MaxAuthTries 2")
 	stranger := hosttest.NewKey(t)
 	c.PrivateKey = stranger.Private
-	_, err := try(t, c, Options{})
-	wantError(t, err, "does not let deploy in with the key "+fingerprint(stranger))
+	wantRefusal(t, c, Options{}, "does not let deploy in with the key "+fingerprint(stranger))
 	c.Certificate = sshd.CA.Certify(t, stranger, ssh.UserCert, "deploy")
 	wantOutput(t, dial(t, c, Options{}), "echo $USER", "deploy\n")
 
@@ -110,8 +106,7 @@ func TestSSHLogins(t *testing.T) {
 		dial(t, c, options)
 	}
 	c.AgentIdentity = "nobody"
-	_, err = try(t, c, options)
-	wantError(t, err, "`agent-identity` is not")
+	wantRefusal(t, c, options, "`agent-identity` is not")
 	must(t, keyring.Remove(stranger.Signer.PublicKey()))
 	c.Agent, c.AgentIdentity = true, ""
 	dial(t, c, options)
@@ -149,8 +144,7 @@ func TestSSHPassword(t *testing.T) {
 			}
 		})
 		c := grain.Connection{Host: "127.0.0.1", Port: listener.Addr().(*net.TCPAddr).Port, Password: "wrong"}
-		_, err = try(t, c, Options{})
-		wantError(t, err, "does not let root in with the password")
+		wantRefusal(t, c, Options{}, "does not let root in with the password")
 		c.Password = "sesame"
 		_, err = run(t, dial(t, c, Options{}), "true")
 		wantError(t, err, "no exit status")
@@ -167,21 +161,17 @@ func TestSSHHostKeys(t *testing.T) {
 		t.Errorf("pinned %v", pins)
 	}
 	pins[sshd.Address.String()] = other.Public
-	_, err := try(t, c, options)
-	wantError(t, err, "first use", fingerprint(other), fingerprint(sshd.HostKey))
+	wantRefusal(t, c, options, "first use", fingerprint(other), fingerprint(sshd.HostKey))
 
 	for _, c.HostKey = range []string{sshd.HostKey.Public, "# web\n[web]:22,web " + sshd.HostKey.Public, sshd.CA.Public, "@cert-authority * " + sshd.CA.Public} {
 		dial(t, c, options)
 	}
 	c.HostKey = other.Public
-	_, err = try(t, c, options)
-	wantError(t, err, "`host-key`", fingerprint(other), fingerprint(sshd.HostKey))
+	wantRefusal(t, c, options, "`host-key`", fingerprint(other), fingerprint(sshd.HostKey))
 	c.HostKey = "@cert-authority * " + sshd.CA.Public + "@revoked * " + sshd.HostKey.Public
-	_, err = try(t, c, options)
-	wantError(t, err, "revokes")
+	wantRefusal(t, c, options, "revokes")
 	c.Host, c.HostKey = "localhost", sshd.CA.Public
-	_, err = try(t, c, options)
-	wantError(t, err, "certificate is not valid")
+	wantRefusal(t, c, options, "certificate is not valid")
 }
 
 func TestSSHBastion(t *testing.T) {
@@ -190,8 +180,7 @@ func TestSSHBastion(t *testing.T) {
 	bastion, _ := serveSSH(t, "PermitOpen "+target.Address.String())
 	c.BastionHost, c.BastionPort, c.BastionPrivateKey = "127.0.0.1", bastion.Address.Port, bastion.UserKey.Private
 	c.HostKey = target.HostKey.Public
-	_, err := try(t, c, Options{})
-	wantError(t, err, "the bastion at", "`bastion-host-key`")
+	wantRefusal(t, c, Options{}, "the bastion at", "`bastion-host-key`")
 	c.BastionHostKey = bastion.HostKey.Public
 	wantOutput(t, dial(t, c, Options{}), "echo $HOME", target.Home+"\n")
 	must(t, os.WriteFile(bastion.AuthorizedKeys, []byte(target.UserKey.Public), 0o600))
@@ -204,8 +193,7 @@ func TestSSHLateHost(t *testing.T) {
 	sshd, c := serveSSH(t, "")
 	relay := hosttest.NewRelay(t, sshd.Address)
 	c.Port, c.Timeout = relay.Port, 50*time.Millisecond
-	_, err := try(t, c, Options{Waiting: func(string) {}})
-	wantError(t, err, "could not connect within 50ms")
+	wantRefusal(t, c, Options{Waiting: func(string) {}}, "could not connect within 50ms")
 
 	must(t, os.Remove(sshd.AuthorizedKeys))
 	var waits []string
@@ -224,8 +212,7 @@ func TestSSHLateHost(t *testing.T) {
 	relay.Mute()
 	brief := quick
 	brief.attempt = 50 * time.Millisecond
-	_, err = try(t, c, Options{pace: brief})
-	wantError(t, err, "no answer")
+	wantRefusal(t, c, Options{pace: brief}, "no answer")
 }
 
 func TestSSHInterruptions(t *testing.T) {

@@ -30,20 +30,17 @@ func TestWinRMLogins(t *testing.T) {
 			dial(t, c, Options{})
 			wrong := c
 			wrong.Password = "wrong"
-			_, err := try(t, wrong, Options{})
-			wantError(t, err, "does not let Administrator in")
+			wantRefusal(t, wrong, Options{}, "does not let Administrator in")
 		}
 	}
 	server, c := serveWinRM(t, true)
 	c.CACert = ""
-	_, err := try(t, c, Options{Waiting: func(what string) { t.Fatal(what) }})
-	wantError(t, err, "`cacert`")
+	wantRefusal(t, c, Options{Waiting: func(what string) { t.Fatal(what) }}, "`cacert`")
 	c.Insecure, c.Password, c.Cert, c.Key = true, "", server.ClientCert, server.ClientKey
 	dial(t, c, Options{})
 	other, _ := serveWinRM(t, true)
 	c.Cert, c.Key = other.ClientCert, other.ClientKey
-	_, err = try(t, c, Options{})
-	wantError(t, err, "does not accept the client certificate")
+	wantRefusal(t, c, Options{}, "does not accept the client certificate")
 }
 
 func TestWinRMScripts(t *testing.T) {
@@ -52,12 +49,10 @@ func TestWinRMScripts(t *testing.T) {
 	c.UseNTLM = true
 	host := dial(t, c, Options{})
 	long := grain.Command{Script: "#" + strings.Repeat("x", 200<<10) + "\n$torq_value_1; exit 7", Values: []grain.Value{{JSON: []byte(`"it's $é"`)}}}
-	output, err := run(t, host, string(hook.Inline(grain.PowerShell, []grain.Command{long})))
-	if wantExit(t, err, 7); output != "it's $é\n" {
+	if output := wantExit(t, host, string(hook.Inline(grain.PowerShell, []grain.Command{long})), 7); output != "it's $é\n" {
 		t.Errorf("got %q", output)
 	}
-	_, err = run(t, host, "throw 'no'")
-	wantExit(t, err, 1)
+	wantExit(t, host, "throw 'no'", 1)
 	wantCancel(t, host, "Set-Content pid $PID; 'started'; Start-Sleep 600")
 	eventually(t, "the scripts were stopped and removed", func() bool {
 		left := tree(t, server.Home)
@@ -92,8 +87,7 @@ func TestWinRMSendsNoPasswordInClearUnlessTold(t *testing.T) {
 	t.Parallel()
 	_, c := serveWinRM(t, false)
 	c.Insecure = false
-	_, err := try(t, c, Options{Waiting: func(what string) { t.Fatal(what) }})
-	wantError(t, err, "`insecure: true`")
+	wantRefusal(t, c, Options{Waiting: func(what string) { t.Fatal(what) }}, "`insecure: true`")
 	c.UseNTLM = true
 	dial(t, c, Options{})
 
@@ -107,6 +101,5 @@ func TestWinRMSendsNoPasswordInClearUnlessTold(t *testing.T) {
 	}))
 	defer basic.Close()
 	c.Port = basic.Listener.Addr().(*net.TCPAddr).Port
-	_, err = try(t, c, Options{})
-	wantError(t, err, "did not include a Negotiate, Kerberos, or NTLM token")
+	wantRefusal(t, c, Options{}, "did not include a Negotiate, Kerberos, or NTLM token")
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
@@ -54,9 +55,9 @@ func TestAnAddressHasAllThatChoosesTheState(t *testing.T) {
 		{"remote", `"organization": "o", "workspaces": {"name": "w"}`, "TF_CLOUD_HOSTNAME=h", "app.terraform.io/o/w", "h/o/w"},
 	} {
 		dir := initialised(t, c.backendType, `{"secret_suffix": "app", `+c.config+"}")
-		write(t, dir, "one", kubeconfigOf("a", "a", "b"))
-		write(t, dir, "home/config", kubeconfigOf("a", "a"))
-		write(t, dir, "two", kubeconfigOf("c", "c"))
+		filetest.Write(t, dir+"/one", kubeconfigOf("a", "a", "b"))
+		filetest.Write(t, dir+"/home/config", kubeconfigOf("a", "a"))
+		filetest.Write(t, dir+"/two", kubeconfigOf("c", "c"))
 		claim, err := Claim(dir, dir, process.ParseEnviron(strings.Fields(strings.ReplaceAll(c.variables, "DIR", dir))))
 		if err != nil || claim.Backend.Address != c.want || claim.FormerAddress != c.former {
 			t.Errorf("%s %s with %s: got %+v, %v; want %s, once %s", c.backendType, c.config, c.variables, claim, err, c.want, cmp.Or(c.former, c.want))

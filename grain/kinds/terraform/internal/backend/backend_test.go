@@ -2,34 +2,22 @@ package backend
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/tfconfig"
 )
 
-func write(t *testing.T, dir, name, text string) {
-	t.Helper()
-	path := filepath.Join(dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
-		t.Fatal(err)
-	}
-}
-
 // initialised returns a folder with the record that init leaves.
 func initialised(t *testing.T, backendType, config string) string {
 	t.Helper()
-	dir := t.TempDir()
-	write(t, dir, ".terraform/terraform.tfstate", fmt.Sprintf(`{"backend": {"type": %q, "config": %s}}`, backendType, config))
-	return dir
+	record := fmt.Sprintf(`{"backend": {"type": %q, "config": %s}}`, backendType, config)
+	return filetest.WriteAll(t, t.TempDir(), map[string]string{".terraform/terraform.tfstate": record})
 }
 
 func identify(t *testing.T, backendType, config string, variables ...string) grain.Backend {
@@ -89,7 +77,7 @@ func TestAManagedStateFollowsItsWorkspace(t *testing.T) {
 		}
 	}
 	expect(nil, "terraform.tfstate")
-	write(t, dir, ".terraform/environment", "selected\n")
+	filetest.Write(t, dir+"/.terraform/environment", "selected\n")
 	expect(nil, "terraform.tfstate.d/selected/terraform.tfstate")
 	expect(process.Environ{"TF_WORKSPACE": "dev"}, "terraform.tfstate.d/dev/terraform.tfstate")
 }
@@ -114,7 +102,7 @@ func TestTheOverrideIsReadLastAndWrittenOnce(t *testing.T) {
 	const remote = "terraform {\n  backend \"http\" {}\n}\n"
 	dir := t.TempDir()
 	for _, name := range []string{"main.tf", "override.tf", "zzzz_override.tf", "~_override.tofu"} {
-		write(t, dir, name, remote)
+		filetest.Write(t, filepath.Join(dir, name), remote)
 	}
 	for range 2 {
 		if err := Override(dir, tfconfig.Read(tfconfig.Disk{}, dir, tfconfig.OpenTofu).Files, Managed); err != nil {
@@ -130,12 +118,37 @@ func TestStateFilesThatCameWithTheModuleAreRemoved(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	for _, name := range []string{"main.tf", "terraform.tfstate", "errored.tfstate", "terraform.tfstate.d/dev/terraform.tfstate"} {
-		write(t, dir, name, "{}")
+		filetest.Write(t, filepath.Join(dir, name), "{}")
 	}
 	if err := RemoveStray(dir); err != nil {
 		t.Fatal(err)
 	}
 	if left, _ := filepath.Glob(filepath.Join(dir, "*")); !slices.Equal(left, []string{filepath.Join(dir, "main.tf")}) {
 		t.Errorf("left %q", left)
+	}
+}
+
+func TestGeneratePutsEachStateUnderItsName(t *testing.T) {
+	type keys = map[string]string
+	token := grain.Value{JSON: []byte(`"t"`)}
+	for want, remote := range map[string]grain.RemoteBackend{
+		`terraform { backend "s3" {} } bucket = "$${b}\"" key = "torque-remote-state/e_app/db.tfstate" []`: {Type: "s3", Keys: keys{"bucket": `${b}"`}},
+		`terraform { backend "gcs" {} } bucket = "b" prefix = "p/e_app/db.tfstate" []`:                     {Type: "gcs", Keys: keys{"bucket": "b", "key-prefix": "/p/"}},
+		`terraform { backend "azurerm" {} } container_name = "c" key = "p/e_app/db.tfstate" storage_account_name = "s" []`: {
+			Type: "azurerm", Keys: keys{"container-name": "c", "storage-account-name": "s", "key-prefix": "p"},
+		},
+		`terraform { backend "http" {} } address = "http://host/e_app~db" []`: {Type: "http", Keys: keys{"base-address": "http://host/"}},
+		`terraform { backend "remote" {} } organization = "o" token = "t" workspaces { name = "w" } []`: {
+			Type: "remote", Keys: keys{"organization": "o", "workspaces.name": "w"}, Token: token,
+		},
+		`terraform { cloud { organization = "o" } } [TF_TOKEN_own_test=t]`: {Type: "cloud", Keys: keys{"organization": "o"}, Token: token},
+		`terraform { cloud { hostname = "my-tfe.test" workspaces { tags = ["a", "b"] } } } [TF_TOKEN_my__tfe_test=t]`: {
+			Type: "cloud", Keys: keys{"hostname": "my-tfe.test", "workspaces.tags": "a,b"}, Token: token,
+		},
+	} {
+		made := Generate(remote, "e_app/db", keys{"TF_CLOUD_HOSTNAME": "own.test"})
+		if got := strings.Join(strings.Fields(fmt.Sprintln(made.Override, string(made.Settings), made.Environ.List())), " "); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }

@@ -56,9 +56,9 @@ func TestAnAgentReadsOnlyThePackagesOfItsCaches(t *testing.T) {
 	packages, elsewhere := UnconfinedCache(root, "", nil).packages(), t.TempDir()
 	in := func(name string) string { return filepath.Join(packages, addPackage(t, packages, name, "")) }
 	sound, leaky, linked := in("sound"), in("leaky"), in("linked")
-	if err := errors.Join(os.Symlink("/etc/passwd", filepath.Join(leaky, "secret")), os.RemoveAll(linked), os.Symlink(elsewhere, linked)); err != nil {
-		t.Fatal(err)
-	}
+	must(t, os.Symlink("/etc/passwd", filepath.Join(leaky, "secret")))
+	must(t, os.RemoveAll(linked))
+	must(t, os.Symlink(elsewhere, linked))
 	stage := filepath.Join(root, "stage-1", packagesName)
 	staged := filepath.Join(stage, addPackage(t, stage, "staged", ""))
 	for dir, want := range map[string]bool{sound: true, staged: false, leaky: false, linked: false, elsewhere: false, packages: false, sound + "/../../../../../../..": false} {

@@ -60,9 +60,7 @@ func TestOnlyASuccessfulInitKeepsItsDownloads(t *testing.T) {
 		o := PluginCache{Cache: UnconfinedCache(t.TempDir(), "", nil), Dir: t.TempDir(), Private: private}
 		_, _, err := o.Prepare()
 		addPackage(t, private, name, "")
-		if err := errors.Join(err, o.Finish(succeeded)); err != nil {
-			t.Fatal(err)
-		}
+		must(t, errors.Join(err, o.Finish(succeeded)))
 	}
 	if left := Installed(private); len(left) != 1 || !strings.Contains(left[0], "sound") {
 		t.Errorf("the next init finds %v", left)

@@ -1,19 +1,17 @@
 package providers
 
 import (
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tool"
 )
 
 func TestNeeds(t *testing.T) {
-	dir := t.TempDir()
-	for name, text := range map[string]string{
+	dir := filetest.WriteAll(t, t.TempDir(), map[string]string{
 		"main.tf": `
 			resource "cloud_thing" "it" {}
 			resource "google_thing" "it" { provider = google-beta.west }
@@ -28,17 +26,10 @@ func TestNeeds(t *testing.T) {
 		"near/main.tf.json":               `{"terraform": {"required_providers": {"c": {"source": "example.test/team/cloud", "version": "< 2"}}}}`,
 		".terraform/modules/modules.json": `{"Modules": [{"Dir": "."}, {"Dir": ".terraform/modules/far"}]}`,
 		".terraform/modules/far/main.tf":  `data "http" "it" {}`,
-	} {
-		file := filepath.Join(dir, name)
-		if os.MkdirAll(filepath.Dir(file), 0o700) != nil || os.WriteFile(file, []byte(text), 0o600) != nil {
-			t.Fatal("cannot write", file)
-		}
-	}
+	})
 	lock := "provider \"registry.opentofu.org/hashicorp/null\" { version = \"3.1.0\" }\nprovider \"registry.opentofu.org/hashicorp/dropped\" { version = \"1.0.0\" }"
 	modules, err := tfconfig.FindInstalled(tfconfig.Disk{}, dir, tfconfig.OpenTofu)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	got := Needs(tool.OpenTofu, modules.Providers(), []string{`provider["example.test/team/old"].west`}, []byte(lock))
 	if diff := cmp.Diff(Wanted{
 		"example.test/team/cloud":                     {"< 2", ">= 1"},

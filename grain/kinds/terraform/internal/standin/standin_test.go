@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -158,4 +159,20 @@ func TestACallerWithoutTheKeyIsTurnedAway(t *testing.T) {
 	}
 	// The caller that says nothing does not hold this up.
 	listener.Close()
+}
+
+func TestOnlyAStateIsTakenFromStderr(t *testing.T) {
+	const before, after = "Error: x {\n{\"other\": 1}\n{ cut\n", "\nError: y\n"
+	for _, state := range []string{"", `{"serial":1,"lineage":"l"}`, "{\n  \"serial\": 1,\n  \"lineage\": \"l\"\n}"} {
+		var passed strings.Builder
+		catcher := dumpCatcher{to: &passed}
+		for _, b := range []byte(before + state + after) {
+			_, _ = catcher.Write([]byte{b})
+		}
+		caught := catcher.release()
+		rest := strings.Replace(passed.String(), "(torq has taken the state that was printed here)", "", 1)
+		if string(caught) != state || rest != before+after {
+			t.Errorf("of %q, caught %q and passed on %q", state, caught, passed.String())
+		}
+	}
 }

@@ -3,18 +3,24 @@ package gittest
 import (
 	"crypto/rand"
 	"encoding/pem"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
 
+	"golang.org/x/crypto/ssh/knownhosts"
+
 	"github.com/torq-env/torq/grain/gitmirror"
+	"github.com/torq-env/torq/grain/hosttest"
 )
 
 // Server serves every [Repo] until its test ends, with credentials of its own.
@@ -41,37 +47,22 @@ func (s *Server) Tokens() []string {
 }
 
 // ServeHTTP starts a server that requires a token, with any user name.
-func ServeHTTP(t testing.TB) *Server {
-	t.Helper()
-	s, web := newWebServer(t, "token-", anyUser)
-	web.Start()
-	s.root.URL = web.URL
-	return s
-}
+func ServeHTTP(t testing.TB) *Server { return serve(t, (*httptest.Server).Start, "token-", anyUser) }
 
 // ServeHTTPS is [ServeHTTP] with a certificate that only the Remote's CACert vouches for.
 func ServeHTTPS(t testing.TB) *Server {
-	t.Helper()
-	s, web := newWebServer(t, "token-", anyUser)
-	web.StartTLS()
-	s.root.URL = web.URL
-	s.root.CACert = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: web.Certificate().Raw}))
-	return s
+	return serve(t, (*httptest.Server).StartTLS, "token-", anyUser)
 }
 
 // ServeHTTPAs is [ServeHTTP] with a token that starts with prefix, and is good only with that user name.
 // With no name it is good only as a bearer token. The Remote has no Username.
 func ServeHTTPAs(t testing.TB, user, prefix string) *Server {
-	t.Helper()
-	s, web := newWebServer(t, prefix, func(sent string) bool { return sent == user })
-	web.Start()
-	s.root.URL = web.URL
-	return s
+	return serve(t, (*httptest.Server).Start, prefix, func(sent string) bool { return sent == user })
 }
 
 func anyUser(name string) bool { return name != "" }
 
-func newWebServer(t testing.TB, prefix string, takes func(user string) bool) (*Server, *httptest.Server) {
+func serve(t testing.TB, start func(*httptest.Server), prefix string, takes func(user string) bool) *Server {
 	t.Helper()
 	git, err := exec.LookPath("git")
 	must(t, err)
@@ -99,6 +90,35 @@ func newWebServer(t testing.TB, prefix string, takes func(user string) bool) (*S
 		backend.ServeHTTP(w, r)
 	}))
 	web.Config.ErrorLog = quiet
+	start(web)
 	t.Cleanup(web.Close)
-	return s, web
+	s.root.URL = web.URL
+	if certificate := web.Certificate(); certificate != nil {
+		s.root.CACert = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate.Raw}))
+	}
+	return s
+}
+
+const gitOnly = `DisableForwarding yes
+PermitTTY no
+ForceCommand '%s' shell -c "$SSH_ORIGINAL_COMMAND"`
+
+// ServeSSH starts an sshd that lets the user git in by one key. The host has an ECDSA and an
+// Ed25519 key, and the Remote's KnownHosts holds only the second.
+func ServeSSH(t testing.TB) *Server {
+	t.Helper()
+	git, err := exec.LookPath("git")
+	must(t, err)
+	sshd := hosttest.ServeSSH(t, "git", fmt.Sprintf(gitOnly, git))
+	return &Server{root: gitmirror.Remote{
+		URL:        "ssh://git@" + sshd.Address.String(),
+		SSHKey:     sshd.UserKey.Private,
+		KnownHosts: knownhosts.Line([]string{sshd.Address.String()}, sshd.HostKey.Signer.PublicKey()),
+	}}
+}
+
+// PathWithSSH returns a PATH that has an ssh client, which the machine itself may lack.
+func PathWithSSH(t testing.TB) string {
+	t.Helper()
+	return os.Getenv("PATH") + string(filepath.ListSeparator) + hosttest.OpenSSH(t)
 }
