@@ -24,8 +24,9 @@ output "name" { value = "${var.before}+" }`
 	sourced = "terraform { source = \"${get_repo_root()}/module\" }\n"
 )
 
-// forEachTerragrunt runs a test on the newest Terragrunt or, below TestHeavy_OlderTerragrunts, on the others.
+// forEachTerragrunt runs a test, in parallel, on the newest Terragrunt or, below TestHeavy_OlderTerragrunts, on the others.
 func forEachTerragrunt(t *testing.T, test func(t *testing.T, version string)) {
+	t.Parallel()
 	versions := []string{"1.0.6"}
 	if tooltest.IsHeavy(t) {
 		versions = []string{oldestTerragrunt, "0.79.3", "0.85.1"}
@@ -62,7 +63,6 @@ func discover(t *testing.T, version string, files map[string]string) (grain.Resu
 }
 
 func TestDiscoverFindsUnitsAndEdges(t *testing.T) {
-	t.Parallel()
 	const parent = "include \"root\" { path = find_in_parent_folders() }\n"
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		result, server := discover(t, version, map[string]string{
@@ -130,7 +130,6 @@ terraform { source = include.it.locals.source }`,
 }
 
 func TestDiscoverSaysWhatIsWrong(t *testing.T) {
-	t.Parallel()
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		for want, files := range map[string]map[string]string{
 			"no unit in or below live":      {"live/root.hcl": ""},
@@ -153,7 +152,6 @@ func TestDiscoverSaysWhatIsWrong(t *testing.T) {
 }
 
 func TestDiscoverNeverDropsAJSONUnitsEdges(t *testing.T) {
-	t.Parallel()
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		result, _ := discover(t, version, map[string]string{
 			"live/a/terragrunt.hcl":      sourced,
@@ -167,7 +165,6 @@ func TestDiscoverNeverDropsAJSONUnitsEdges(t *testing.T) {
 }
 
 func TestDiscoverRunsTheHookThatItNeeds(t *testing.T) {
-	t.Parallel()
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		result, server := discover(t, version, map[string]string{
 			terraform.PreInit:       "export FIRST=../a",
@@ -186,7 +183,6 @@ func deployed(path, name string, distance int) grain.Unit {
 }
 
 func TestAStacksUnitsAreFoundAndRun(t *testing.T) {
-	t.Parallel()
 	files := map[string]string{
 		"live/units/first/terragrunt.hcl": sourced,
 		"live/units/next/terragrunt.hcl": sourced + `dependency "it" {
@@ -242,7 +238,6 @@ func chain(length int) (files map[string]string, upstream []grain.Unit) {
 }
 
 func TestAUnitDoesNotEvaluateItsDeployedDependencies(t *testing.T) {
-	t.Parallel()
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		files, upstream := chain(3)
 		files["live/1/terragrunt.hcl"] += `locals { trap = run_cmd("false") }`
@@ -258,7 +253,6 @@ func TestAUnitDoesNotEvaluateItsDeployedDependencies(t *testing.T) {
 }
 
 func TestStubsLeaveDependenciesTheirMeaning(t *testing.T) {
-	t.Parallel()
 	forEachTerragrunt(t, func(t *testing.T, version string) {
 		files, upstream := chain(2)
 		files["common/deep/it.hcl"] = `locals { source = "../../module" }

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/rogpeppe/go-internal/txtar"
 
+	"github.com/torq-env/torq/grain/gittest"
 	"github.com/torq-env/torq/grain/internal/filetest"
 	"github.com/torq-env/torq/grain/source"
 )
@@ -285,3 +286,33 @@ func heap() float64 {
 
 // The ways to ask for a footprint, for tables to name.
 var ofUnit, ofModule, ofPath = (*Tree).Unit, (*Tree).Module, (*Tree).Path
+
+func TestWhatGitTellsCountsOnlyForAGrainThatAsks(t *testing.T) {
+	repo := gittest.New(t)
+	write(t, repo.Dir, gitLayout)
+	repo.Commit(nil)
+	before := treeOf(t, repo.Dir)
+	if again := treeOf(t, repo.Dir); again.Unit("direct").Digest != before.Unit("direct").Digest {
+		t.Error("the same facts have another digest")
+	}
+	for _, change := range [][]string{{"commit", "--allow-empty", "-m", "Nothing"}, {"tag", "v1"}, {"switch", "-c", "next"}, {"remote", "add", "origin", "../a"}} {
+		repo.Git(change...)
+		after := treeOf(t, repo.Dir)
+		for _, test := range []struct {
+			of      func(*Tree, string) Footprint
+			asksGit map[string]bool
+		}{
+			{ofUnit, map[string]bool{"plain": false, "top": false, "direct": true, "both": true, "tagged/unit": true, "scripted": true, "hooked": true}},
+			{ofModule, map[string]bool{"external": true, "provisioned": true, "provider": true, "head": true}},
+			{(*Tree).Units, map[string]bool{"tagged": true}},
+			{ofPath, map[string]bool{"scripts/outer.sh": true, "scripts/top.sh": false}},
+		} {
+			for name, want := range test.asksGit {
+				if got := test.of(after, name).Digest != test.of(before, name).Digest; got != want {
+					t.Errorf("after git %s, %s has changed: %t", change[0], name, got)
+				}
+			}
+		}
+		before = after
+	}
+}

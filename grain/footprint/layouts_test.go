@@ -205,3 +205,54 @@ unit "db" {
   path   = "db"
 }
 `
+
+const gitLayout = `
+-- plain/terragrunt.hcl --
+terraform { source = "git::https://git.example.test/m.git//a?ref=v1" }
+inputs = { tool = "git", note = "kept in git", at = "git@git.example.test:a.git" }
+-- plain/unused.sh --
+git rev-parse HEAD
+-- top/terragrunt.hcl --
+locals {
+  top  = run_cmd("--terragrunt-quiet", "git", "rev-parse", "--show-toplevel")
+  also = run_cmd("sh", "../scripts/top.sh")
+}
+-- direct/terragrunt.hcl --
+inputs = { v = run_cmd("--terragrunt-quiet", "git", "rev-parse", "HEAD") }
+-- both/terragrunt.hcl --
+inputs = { v = run_cmd("sh", "-c", "cd $(git rev-parse --show-toplevel) && git describe") }
+-- tagged/root.hcl --
+locals { v = run_cmd("/usr/bin/git", "describe") }
+-- tagged/unit/terragrunt.hcl --
+include "root" { path = find_in_parent_folders("root.hcl") }
+-- scripted/terragrunt.hcl --
+inputs = { v = run_cmd("${get_repo_root()}/scripts/outer.sh") }
+-- hooked/terragrunt.hcl --
+terraform {
+  after_hook "note" {
+    commands = ["apply"]
+    execute  = ["git", "log", "-1"]
+  }
+}
+-- external/main.tf --
+data "external" "v" { program = ["python3", "${path.module}/version.py"] }
+-- external/version.py --
+subprocess.check_output(["git", "describe"])
+-- provisioned/main.tf --
+resource "terraform_data" "it" {
+  provisioner "local-exec" { command = "echo $(git branch --show-current)" }
+}
+-- provider/main.tf --
+data "git_repository" "it" { directory = path.module }
+-- head/main.tf --
+output "v" { value = file("${path.module}/../.git/HEAD") }
+-- scripts/outer.sh --
+. scripts/inner.sh
+-- scripts/inner.sh --
+v=$(git rev-parse --short HEAD)
+-- scripts/top.sh --
+# git tells the root.
+top="$(git rev-parse --show-toplevel)"
+git clone https://git.example.test/tools.git
+zip -r out.zip src -x .git
+`
