@@ -9,6 +9,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/lifecycle"
+	"github.com/torq-env/torq/grain/shortlist"
 	"github.com/torq-env/torq/store"
 )
 
@@ -146,7 +147,7 @@ func (k Keeper) updateUntracked() error {
 				return err
 			}
 			current = append(current, fmt.Sprintf("%s%d of its state knows %s, which teardown would miss; see `torq env state --list`",
-				untrackedWarning, v.Version, lifecycle.Abbreviate(masked, maxAddressesShown)))
+				untrackedWarning, v.Version, shortlist.First(maxAddressesShown, masked)))
 		} else if v.HasUntracked {
 			if err := k.Tx.SetHasUntracked(id, v.Version, false); err != nil {
 				return err
@@ -240,7 +241,7 @@ func UnreportedApplyWarnings(tx *store.Tx, instanceID string, in *lifecycle.Inst
 	if len(addresses) == 0 {
 		return nil, nil
 	}
-	list := lifecycle.Abbreviate(slices.Compact(slices.Sorted(slices.Values(addresses))), maxAddressesShown)
+	list := shortlist.First(maxAddressesShown, slices.Compact(slices.Sorted(slices.Values(addresses))))
 	return []string{"an apply that has not reported was to create " + list + ", which may exist without being in the state"}, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/lifecycle"
+	"github.com/torq-env/torq/grain/shortlist"
 	"github.com/torq-env/torq/store"
 )
 
@@ -113,7 +114,7 @@ func (k Keeper) checkRestore(all storedVersions, v storedVersion, destroyed bool
 		}
 		return grain.Refuse("version %d does not know %s of the current state, which would then never be destroyed. "+
 			"End the environment first: it stops at end_failed while a recovery version knows more, which can then be restored",
-			v.Version, lifecycle.Abbreviate(masked, maxAddressesShown))
+			v.Version, shortlist.First(maxAddressesShown, masked))
 	}
 	if !v.HasUntracked && (destroyed || len(v.missingFrom(current)) > 0) {
 		// Resources with those names may be somebody else's by now.

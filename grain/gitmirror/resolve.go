@@ -8,7 +8,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/torq-env/torq/grain/internal/gitrepo"
-	"github.com/torq-env/torq/grain/internal/shortlist"
+	"github.com/torq-env/torq/grain/shortlist"
 )
 
 // resolve returns what a branch or tag points to, which may be a tag object, and the branch's name.

@@ -19,7 +19,8 @@ type Driver interface {
 	// error, such as a hook's refusal, is still saved for people to read. It is called only with the trait Plans.
 	Plan(ctx context.Context) (Plan, error)
 	// Apply calls the workspace's BeginApply, makes exactly the planned changes, and sets the workspace's Outputs. After a
-	// gate it comes in a run of its own, with no Plan before it, and the plan has only its Digest and its Bundle.
+	// gate it comes in a run of its own, with no Plan before it, and the plan has only its Digest and its Bundle. Apply
+	// must refuse a Bundle that does not match that Digest, since the Digest is what was approved.
 	Apply(ctx context.Context, plan Plan) error
 	// Finish is always called. It cleans up, may add to the result, and returns the run's error or a clearer one.
 	Finish(ctx context.Context, result *grain.Result, err error) error

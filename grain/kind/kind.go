@@ -1,5 +1,5 @@
 // Package kind defines what a kind of grain must provide: a [Kind], which describes it to the server and the CLI, and a
-// [Driver] for each run. Each kind is a folder in grain/kinds, and no other code names it.
+// [Driver] for each run. Each kind is a folder in grain/kinds, with a line in the list there.
 package kind
 
 import (
@@ -7,7 +7,7 @@ import (
 	"fmt"
 
 	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/internal/shortlist"
+	"github.com/torq-env/torq/grain/shortlist"
 	"github.com/torq-env/torq/grain/workspace"
 )
 

@@ -1,9 +1,9 @@
 package lifecycle
 
 import (
-	"fmt"
-	"strings"
 	"time"
+
+	"github.com/torq-env/torq/grain/shortlist"
 )
 
 const (
@@ -103,12 +103,4 @@ func (e *Environment) expired(now time.Time) bool {
 }
 
 // joinNames joins names for a reason, which must stay one readable line.
-func joinNames(names []string) string { return Abbreviate(names, 8) }
-
-// Abbreviate joins up to most names, and counts the rest.
-func Abbreviate(names []string, most int) string {
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
+func joinNames(names []string) string { return shortlist.First(8, names) }

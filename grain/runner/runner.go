@@ -78,9 +78,6 @@ func recoverRun(ctx context.Context, dir string) (grain.Result, error) {
 
 func (r *Runner) runUntil(ctx context.Context, deadline time.Time, dir string, run grain.Run, host workspace.Host) grain.Result {
 	k := kinds.Find(run.Spec.Kind)
-	if k == nil {
-		return grain.Result{Outcome: grain.Failed, Reason: fmt.Sprintf("this agent does not know the kind %q; upgrade it", run.Spec.Kind)}
-	}
 	var machine workspace.Machine = localMachine{r.Tools}
 	if r.agent != nil {
 		machine = r.agent
@@ -110,7 +107,9 @@ func checkFolder(k kind.Kind, spec grain.Spec, dir string) error {
 }
 
 func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspace) (result grain.Result, err error) {
-	if w.Action.Provisions() {
+	if k == nil {
+		return grain.Result{Outcome: grain.Failed}, fmt.Errorf("this agent does not know the kind %q; upgrade it", w.Spec.Kind)
+	} else if w.Action.Provisions() {
 		result.Outcome, err = outcomeOf(ctx, grain.Succeeded, provisioners.Run(ctx, w))
 		return result, err
 	}
@@ -162,6 +161,13 @@ func drive(ctx context.Context, d kind.Driver, traits grain.Traits, w *workspace
 	saved, waits := plan.Plan, err == nil && w.WaitsAtGate(plan.NoChanges)
 	if !waits {
 		saved.Bundle = nil
+	}
+	// Terraform's driver redacts its own JSON, since it knows which parts are values.
+	if saved.JSON != nil && !traits.Has(grain.TerraformState) {
+		var maskErr error
+		if saved.JSON, maskErr = w.Mask.HideJSON(saved.JSON); maskErr != nil {
+			return planned, errors.Join(err, maskErr)
+		}
 	}
 	if saved.Digest != "" {
 		err = errors.Join(err, w.SavePlan(ctx, saved))

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/grain/internal/shortlist"
+	"github.com/torq-env/torq/grain/shortlist"
 )
 
 // maxLinks is how many links Linux follows in one path.

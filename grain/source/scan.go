@@ -16,7 +16,7 @@ import (
 
 	"github.com/torq-env/torq/grain/internal/filerules"
 	"github.com/torq-env/torq/grain/internal/gitmeta"
-	"github.com/torq-env/torq/grain/internal/shortlist"
+	"github.com/torq-env/torq/grain/shortlist"
 )
 
 // Scan reads a snapshot to its end and returns its index. It fails with [ErrTooLarge] past

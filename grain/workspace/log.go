@@ -9,8 +9,8 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/hook"
-	"github.com/torq-env/torq/grain/internal/shortlist"
 	"github.com/torq-env/torq/grain/mask"
+	"github.com/torq-env/torq/grain/shortlist"
 )
 
 // AddSecret masks a JSON value from now on, also in the forms that a shell prints under set -x.

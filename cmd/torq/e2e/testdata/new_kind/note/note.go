@@ -79,12 +79,15 @@ func (d driver) Plan(ctx context.Context) (plan kind.Plan, err error) {
 	} else if plan.Bundle, err = d.compose(ctx); err != nil {
 		return plan, err
 	}
-	plan.Digest, plan.Text = fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, d.ID, plan.Bundle))), string(plan.Bundle)
+	plan.Digest, plan.Text = digest(plan.Bundle), string(plan.Bundle)
 	if plan.NoChanges = string(current) == plan.Text; !plan.NoChanges {
 		plan.Changes = grain.Changes{{Action: action, Address: filepath.Base(d.path())}}
 	}
-	return plan, nil
+	plan.JSON, err = json.Marshal(map[string]string{"text": plan.Text})
+	return plan, err
 }
+
+func digest(text []byte) string { return fmt.Sprintf("%x", sha256.Sum256(text)) }
 
 func (d driver) compose(ctx context.Context) ([]byte, error) {
 	footerPath, err := d.Locate(ctx, d.Spec.Paths["footer"])
@@ -97,7 +100,9 @@ func (d driver) compose(ctx context.Context) ([]byte, error) {
 }
 
 func (d driver) Apply(ctx context.Context, plan kind.Plan) error {
-	if err := d.BeginApply(ctx, grain.Intent{PlanDigest: plan.Digest, NoChanges: plan.NoChanges}); err != nil {
+	if digest(plan.Bundle) != plan.Digest {
+		return errors.New("this is not the plan that was approved")
+	} else if err := d.BeginApply(ctx, grain.Intent{PlanDigest: plan.Digest, NoChanges: plan.NoChanges}); err != nil {
 		return err
 	} else if d.PlansRemoval() {
 		return os.RemoveAll(d.path())
