@@ -98,6 +98,7 @@ linters:
             - github.com/torq-env/torq/grain$
             - github.com/torq-env/torq/grain/kind$
             - github.com/torq-env/torq/grain/kinds$
+            - github.com/torq-env/torq/grain/shortlist
             - github.com/torq-env/torq/grain/textfile
           deny: *others
         store:

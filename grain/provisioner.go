@@ -46,7 +46,7 @@ type PartialProvisioner struct {
 	Sources []Source `json:"sources,omitempty"`
 	// Contents is true if what a folder holds is uploaded, and not the folder itself.
 	Contents bool `json:"contents,omitempty"`
-	// Summary is for approvers.
+	// Summary describes the provisioner to whoever approves the plan.
 	Summary string `json:"summary,omitempty"`
 	// Digest covers what it does and where.
 	Digest string `json:"digest,omitempty"`

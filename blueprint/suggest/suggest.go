@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/agext/levenshtein"
+
+	"github.com/torq-env/torq/grain/shortlist"
 )
 
 const (
@@ -63,12 +65,7 @@ func Existing(known []string) string {
 }
 
 // List joins names with commas, and cuts a long list short.
-func List(names []string) string {
-	if len(names) > maxListed {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxListed], ", "), len(names)-maxListed)
-	}
-	return strings.Join(names, ", ")
-}
+func List(names []string) string { return shortlist.First(maxListed, names) }
 
 // fold hides case, the kind of dash, and the invisible characters that come with pasted text.
 func fold(name string) string {

@@ -35,7 +35,6 @@ type UserChange struct {
 	Role *Role
 }
 
-// Users lists the users by name.
 func (s *Service) Users(ctx context.Context, caller Caller) ([]User, error) {
 	return ReadAs(ctx, s.DB, caller.In(AllSpaces), Admin, func(tx *store.Tx) ([]User, error) {
 		stored, err := tx.Users()
@@ -181,7 +180,7 @@ type UserRemoval struct {
 	Environments []NameInSpace
 	// Agents are those whose token the user was shown. They stay, since revoking one would stop its runs.
 	Agents []NameInSpace
-	// Version is the user's.
+	// Version is that of the user's record, by which the removal notices a later edit.
 	Version string
 }
 

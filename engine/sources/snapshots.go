@@ -87,7 +87,6 @@ func (s *Service) StoreSnapshot(ctx context.Context, digest string, archive io.R
 	}
 }
 
-// Index lists the files of a snapshot.
 func (s *Service) Index(ctx context.Context, digest string) (source.Index, error) {
 	return s.indexes.Get(digest, func() (source.Index, error) {
 		archive, err := s.DB.Snapshot(ctx, digest)

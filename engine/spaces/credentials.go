@@ -40,7 +40,6 @@ type CredentialChange struct {
 	New bool
 }
 
-// Credentials lists the credentials of the caller's space, by name.
 func (s *Service) Credentials(ctx context.Context, caller access.Caller) ([]Credential, error) {
 	return access.ReadAs(ctx, s.DB, caller, access.Viewer, func(tx *store.Tx) ([]Credential, error) {
 		stored, err := tx.Credentials(caller.Space)

@@ -43,7 +43,6 @@ func (t *Tree) Path(name string) Footprint {
 	return t.walk(name, func(w *walk, name string) { w.include(name, asData, workdir{module: path.Dir(name)}) })
 }
 
-// walk gathers one footprint.
 type walk struct {
 	*Tree
 	Footprint

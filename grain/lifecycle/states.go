@@ -261,7 +261,7 @@ type Upload int8
 const (
 	// Partial is a state that may lack some of what the instance's applies have made.
 	Partial Upload = iota
-	// Complete is one that has it all.
+	// Complete is a state that has all of it.
 	Complete
 	// Unwritten is one that the last apply could not write to its backend, so that only torq has it.
 	Unwritten

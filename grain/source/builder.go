@@ -42,10 +42,8 @@ func (b *Builder) Checkpoint() (rollBack func()) {
 	return func() { b.tree = before }
 }
 
-// AddDir adds a folder.
 func (b *Builder) AddDir(name string) { b.add(entry{name: name, kind: folder}) }
 
-// AddLink adds a symbolic link.
 func (b *Builder) AddLink(name, target string) {
 	if target == "" || strings.Contains(target, "\x00") {
 		b.add(entry{name: name, kind: outside})
@@ -54,7 +52,6 @@ func (b *Builder) AddLink(name, target string) {
 	}
 }
 
-// AddFile adds a regular file.
 func (b *Builder) AddFile(name string, content []byte, executable bool) error {
 	b.add(entry{name: name, kind: file, offset: b.spooled, length: int64(len(content)), executable: executable})
 	b.spooled += int64(len(content))

@@ -46,7 +46,6 @@ type Index struct{ root *node }
 
 func newIndex() Index { return Index{&node{kind: folder, children: map[string]*node{}}} }
 
-// IsDir reports whether path is a folder.
 func (x Index) IsDir(path string) bool { return x.resolve(path).kind == folder }
 
 // IsFile reports whether path is a regular file.

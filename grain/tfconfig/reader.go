@@ -47,7 +47,6 @@ type File struct {
 // Abs returns the absolute path of a name in FS.
 func (r *Reader) Abs(name string) string { return path.Join(r.Root, name) }
 
-// Parse reads and parses a file.
 func (r *Reader) Parse(name string) (File, error) {
 	parse := Parse
 	if r.Mode == Untrusted {

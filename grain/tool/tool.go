@@ -57,7 +57,6 @@ type Tool struct {
 	Source  string // where it came from: path, conda or vendor
 }
 
-// Request asks for a tool.
 type Request struct {
 	Name Name
 	// Constraints must all hold. Each is exact ("1.9.8", "v1.9.8") or a range as Terraform writes it (">= 1.5, < 2"),

@@ -10,7 +10,6 @@ import (
 
 const detailsHidden = " (details are hidden because the template read a sensitive value)"
 
-// Result is a rendered template.
 type Result struct {
 	JSON      json.RawMessage // a string, unless the template is exactly one reference
 	Sensitive bool

@@ -39,7 +39,6 @@ func FromOutputs(outputs map[string]grain.Output) map[string]grain.Value {
 	return values
 }
 
-// Secrets lists the sensitive values.
 func Secrets(values map[string]grain.Value) []json.RawMessage {
 	var secrets []json.RawMessage
 	for _, v := range values {

@@ -16,7 +16,6 @@ const (
 	TagPrefix    = "refs/tags/"
 )
 
-// Refs lists a repository's refs.
 type Refs struct {
 	Hashes map[string]plumbing.Hash // by full name, with HEAD
 	Head   string                   // the full name that HEAD stands for, if it is known
