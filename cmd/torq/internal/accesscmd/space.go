@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -36,16 +37,10 @@ func spaceCreateCommand(a *cli.App) *cobra.Command {
 }
 
 func spaceListCommand(a *cli.App) *cobra.Command {
+	empty := "You have no role in any space; ask an admin."
 	return a.Connected("list", "List the spaces where you have a role", `
   torq space list`,
-		func(ctx context.Context, _ []string) error {
-			spaces, err := a.API.Spaces(ctx)
-			if err != nil {
-				return err
-			}
-			empty := "You have no role in any space; ask an admin."
-			return cli.ShowList(a, spaces, empty, func(w io.Writer) { view.Spaces(w, spaces, a.API.Space()) })
-		})
+		cli.List(a, (*client.Client).Spaces, empty, func(w io.Writer, spaces []wire.Space) { view.Spaces(w, spaces, a.API.Space()) }))
 }
 
 func spaceRemoveCommand(a *cli.App) *cobra.Command {
@@ -116,7 +111,7 @@ func spaceMembersCommand(a *cli.App) *cobra.Command {
 				return err
 			}
 			empty := fmt.Sprintf("Nobody was given a role in %s. `%s space grant NAME --role ROLE` gives one.", view.SpaceName(a.API.Space()), cli.Program())
-			return cli.ShowList(a, grants, empty, func(w io.Writer) { view.Grants(w, grants) })
+			return cli.ShowList(a, grants, empty, view.Grants)
 		})
 }
 

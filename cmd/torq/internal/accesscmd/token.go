@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -48,7 +47,7 @@ func tokenCreateCommand(a *cli.App) *cobra.Command {
 			return a.Show(token, func(w io.Writer) {
 				fmt.Fprintln(w, view.Plain(token.Token))
 				a.Notef("%s has the role %s in %s. Expires: %s.\nThe token is not shown again; give it to torq as TORQ_TOKEN.\n",
-					view.Plain(token.Name), request.Role, view.SpaceName(where), view.TokenExpiry(token.ExpiresAt, time.Now()))
+					view.Plain(token.Name), request.Role, view.SpaceName(where), view.TokenExpiry(token.ExpiresAt))
 			})
 		})
 	cmd.Long = cmd.Short + ".\nIt acts under its name, so a later token of the same name takes over its environments."
@@ -75,7 +74,7 @@ func tokenListCommand(a *cli.App) *cobra.Command {
 				return err
 			}
 			empty := fmt.Sprintf("No tokens. `%s token create NAME --role ROLE` makes one.", cli.Program())
-			return cli.ShowList(a, tokens, empty, func(w io.Writer) { view.Tokens(w, tokens, time.Now()) })
+			return cli.ShowList(a, tokens, empty, view.Tokens)
 		})
 	cmd.Flags().BoolVar(&allSpaces, "all-spaces", false, "list those of every space")
 	return cmd

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"charm.land/huh/v2"
 	"github.com/spf13/cobra"
@@ -117,16 +116,10 @@ func grantInSpace(ctx context.Context, api *client.Client, name, role string) (w
 }
 
 func userListCommand(a *cli.App) *cobra.Command {
+	empty := fmt.Sprintf("No users. `%s user create NAME --role ROLE` makes one.", cli.Program())
 	return a.Connected("list", "List the users, with their groups and roles", `
   torq user list`,
-		func(ctx context.Context, _ []string) error {
-			users, err := a.API.Users(ctx)
-			if err != nil {
-				return err
-			}
-			empty := fmt.Sprintf("No users. `%s user create NAME --role ROLE` makes one.", cli.Program())
-			return cli.ShowList(a, users, empty, func(w io.Writer) { view.Users(w, users) })
-		})
+		cli.List(a, (*client.Client).Users, empty, view.Users))
 }
 
 func userSetCommand(a *cli.App) *cobra.Command {
@@ -219,7 +212,7 @@ func userRemoveCommand(a *cli.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			view.UserRemoval(a.Stderr, cli.Program(), args[0], removal, time.Now())
+			view.UserRemoval(a.Stderr, cli.Program(), args[0], removal)
 			if len(removal.Tokens)+len(removal.Environments) > 0 && !yes && cli.CanAsk() {
 				if err := a.Confirm(ctx); err != nil {
 					return err

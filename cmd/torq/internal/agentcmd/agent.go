@@ -5,10 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -45,16 +45,10 @@ func createCommand(a *cli.App) *cobra.Command {
 }
 
 func listCommand(a *cli.App) *cobra.Command {
+	empty := fmt.Sprintf("No agents. `%s agent create NAME` makes one.", cli.Program())
 	return a.Connected("list", "List the space's agents, with their health and load", `
   torq agent list`,
-		func(ctx context.Context, _ []string) error {
-			agents, err := a.API.Agents(ctx)
-			if err != nil {
-				return err
-			}
-			empty := fmt.Sprintf("No agents. `%s agent create NAME` makes one.", cli.Program())
-			return cli.ShowList(a, agents, empty, func(w io.Writer) { view.Agents(w, agents, time.Now()) })
-		})
+		cli.List(a, (*client.Client).Agents, empty, view.Agents))
 }
 
 func setCommand(a *cli.App) *cobra.Command {
@@ -71,7 +65,7 @@ func setCommand(a *cli.App) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return a.Show(agent, func(w io.Writer) { view.Agents(w, []wire.Agent{agent}, time.Now()) })
+			return a.Show(agent, func(w io.Writer) { view.Agents(w, []wire.Agent{agent}) })
 		})
 	cmd.Flags().StringSliceVar(&change.Labels, "label", nil, "a `LABEL` that grains can select it by; give all of them")
 	return cmd

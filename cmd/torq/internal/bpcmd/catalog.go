@@ -45,7 +45,7 @@ func listCommand(a *cli.App) *cobra.Command {
 				return err
 			}
 			empty := fmt.Sprintf("The catalog is empty. `%s repo add NAME URL` brings in a repository's blueprints/*.yaml.", cli.Program())
-			return cli.ShowList(a, blueprints, empty, func(w io.Writer) { view.Catalog(w, blueprints) })
+			return cli.ShowList(a, blueprints, empty, view.Catalog)
 		})
 	cmd.Flags().StringVarP(&repository, "repo", "r", "", "only those of this `REPOSITORY`")
 	return cmd
@@ -75,21 +75,16 @@ func getCommand(a *cli.App) *cobra.Command {
 	return cmd
 }
 
-func publishCommand(a *cli.App) *cobra.Command {
-	return policyCommand(a, "publish NAME", "Let members launch a blueprint", `
+func policyCommands(a *cli.App) []*cobra.Command {
+	publish := policyCommand(a, "publish NAME", "Let members launch a blueprint", `
   torq bp publish web
   torq bp publish web --max-duration 1d --max-environments 10`, new(true))
-}
-
-func unpublishCommand(a *cli.App) *cobra.Command {
-	return policyCommand(a, "unpublish NAME", "Leave a blueprint to developers; its environments live on", `
+	unpublish := policyCommand(a, "unpublish NAME", "Leave a blueprint to developers; its environments live on", `
   torq bp unpublish web`, new(false))
-}
-
-func limitCommand(a *cli.App) *cobra.Command {
-	return policyCommand(a, "limit NAME", "Set how long a blueprint's environments last, and how many may live", `
+	limit := policyCommand(a, "limit NAME", "Set how long a blueprint's environments last, and how many may live", `
   torq bp limit web --default-duration 4h --max-duration 2d --max-environments 10
   torq bp limit web --max-duration ''   # back to the blueprint's own`, nil)
+	return []*cobra.Command{publish, unpublish, limit}
 }
 
 func policyCommand(a *cli.App, use, short, example string, published *bool) *cobra.Command {

@@ -66,7 +66,7 @@ func validateCommand(a *cli.App) *cobra.Command {
 			if err != nil {
 				return cli.Usage(err)
 			}
-			checker := newChecker(ctx, folders)
+			checker := check.New(ctx, check.Setting{Stores: folders, Exclude: cli.OwnFolders(), LookupEnv: os.LookupEnv, Read: Read})
 			var failure error
 			reports := make([]validationReport, len(files))
 			for i, file := range files {
@@ -91,10 +91,6 @@ and the stores that --store names.`
 	cmd.Flags().BoolVar(&strict, "strict", false, "count warnings as errors")
 	cmd.Flags().StringArrayVar(&stores, "store", nil, "where a store that a blueprint names is, as `NAME=DIR`")
 	return cmd
-}
-
-func newChecker(ctx context.Context, stores map[string]string) *check.Checker {
-	return check.New(ctx, check.Setting{Stores: stores, Exclude: cli.OwnFolders(), LookupEnv: os.LookupEnv, Read: Read})
 }
 
 // validate looks at the sources only once the file itself has no errors.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/blueprint/suggest"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
 )
 
@@ -112,4 +113,17 @@ func (s *grainCheck) checkNestedOutputs(at place, nested *blueprint.Blueprint, s
 			s.report(true, s.at("outputs", name), "%s has no output %q%s", at.Path, name, hint(name, names))
 		}
 	}
+}
+
+// hint ends a message about a name that is not among the known ones.
+func hint(name string, known []string) string {
+	return cmp.Or(suggest.Hint(name, known), " (it has "+cmp.Or(suggest.List(known), "none")+")")
+}
+
+func namesOf[T any](items []T, name func(T) string) []string {
+	names := make([]string, len(items))
+	for i, item := range items {
+		names[i] = name(item)
+	}
+	return names
 }

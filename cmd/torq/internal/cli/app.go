@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -81,5 +82,64 @@ func Program() string {
 // AddGlobalFlags adds the flags that every command takes.
 func (a *App) AddGlobalFlags(flags *pflag.FlagSet) {
 	flags.VarP(&a.Output, "output", "o", "text or json")
-	a.addServerFlags(flags)
+	flags.StringVar(&a.urlFlag, "url", "", "the server's `URL`, or \"local\" (default $TORQ_URL, the login's, or the local server)")
+	flags.StringVar(&a.TokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN, or the login's)")
+	flags.StringVar(&a.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, the login's, or \"default\")")
+	flags.StringVar(&a.caCertFlag, "ca-cert", "", "a PEM `FILE` of the server's private CA (default $TORQ_CA_CERT, or the login's)")
+	flags.BoolVar(&a.insecureFlag, "insecure-http", false, "allow plain HTTP beyond loopback (default $TORQ_INSECURE_HTTP, or the login's)")
+}
+
+// Exit statuses are part of the contract with scripts.
+const (
+	ExitFailed      = 1
+	ExitUsage       = 2
+	ExitTimeout     = 3
+	ExitDrift       = 4
+	ExitInterrupted = 130
+)
+
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e *exitError) Unwrap() error { return e.err }
+
+func (e *exitError) Error() string {
+	if e.err == nil {
+		return ""
+	}
+	return e.err.Error()
+}
+
+// Exit gives an error its exit status. Pass nil if the command has already printed why it fails.
+func Exit(status int, err error) error { return &exitError{status, err} }
+
+// Usage marks a mistake in the command line, a blueprint or an input.
+func Usage(err error) error {
+	if err == nil {
+		return nil
+	}
+	return Exit(ExitUsage, err)
+}
+
+// Usagef is Usage of a new error.
+func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
+
+// ExitStatus is the status with which an error ends the process.
+func ExitStatus(err error) int {
+	var exited *exitError
+	switch {
+	case errors.As(err, &exited):
+		return exited.status
+	case HasStatus(err, http.StatusBadRequest), HasStatus(err, http.StatusRequestEntityTooLarge):
+		return ExitUsage
+	}
+	return ExitFailed
+}
+
+// HasStatus reports whether the server answered with this HTTP status.
+func HasStatus(err error, status int) bool {
+	refusal, ok := errors.AsType[*client.Error](err)
+	return ok && refusal.Status == status
 }

@@ -10,8 +10,6 @@ import (
 	"os"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/cmd/torq/internal/local"
@@ -28,14 +26,6 @@ type settings struct {
 
 // LocalURL names the local server, for when a profile names another.
 const LocalURL = "local"
-
-func (s *settings) addServerFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&s.urlFlag, "url", "", "the server's `URL`, or \"local\" (default $TORQ_URL, the login's, or the local server)")
-	flags.StringVar(&s.TokenFlag, "token", "", "the `TOKEN` for that server (default $TORQ_TOKEN, or the login's)")
-	flags.StringVar(&s.spaceFlag, "space", "", "the `SPACE` to work in (default $TORQ_SPACE, the login's, or \"default\")")
-	flags.StringVar(&s.caCertFlag, "ca-cert", "", "a PEM `FILE` of the server's private CA (default $TORQ_CA_CERT, or the login's)")
-	flags.BoolVar(&s.insecureFlag, "insecure-http", false, "allow plain HTTP beyond loopback (default $TORQ_INSECURE_HTTP, or the login's)")
-}
 
 // NamedURL is the server that --url or its variable names, if any.
 func (s *settings) NamedURL() string { return cmp.Or(s.urlFlag, os.Getenv("TORQ_URL")) }

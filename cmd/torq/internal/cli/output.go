@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"golang.org/x/term"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
 )
 
@@ -59,11 +61,22 @@ func (a *App) Show(value any, text func(io.Writer)) error {
 }
 
 // ShowList is Show with one line of text for an empty list.
-func ShowList[T any](a *App, items []T, empty string, text func(io.Writer)) error {
+func ShowList[T any](a *App, items []T, empty string, text func(io.Writer, []T)) error {
 	if len(items) == 0 {
-		text = func(w io.Writer) { fmt.Fprintln(w, empty) }
+		return a.Show(items, func(w io.Writer) { fmt.Fprintln(w, empty) })
 	}
-	return a.Show(items, text)
+	return a.Show(items, func(w io.Writer) { text(w, items) })
+}
+
+// List is the action of a `list` command that makes one call, such as (*client.Client).Users.
+func List[T any](a *App, fetch func(*client.Client, context.Context) ([]T, error), empty string, text func(io.Writer, []T)) Action {
+	return func(ctx context.Context, _ []string) error {
+		items, err := fetch(a.API, ctx)
+		if err != nil {
+			return err
+		}
+		return ShowList(a, items, empty, text)
+	}
 }
 
 // ShowRemoved is the result of a `remove` command.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/spf13/pflag"
 	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
@@ -134,4 +135,61 @@ func listGrains(ctx context.Context, api *client.Client, args []string) (found [
 
 func listOutputs(ctx context.Context, api *client.Client, args []string) []cobra.Completion {
 	return slices.Sorted(maps.Keys(environmentIn(ctx, api, args).Outputs))
+}
+
+// completeFlags completes the values of the command's own flags.
+func completeFlags(a *cli.App, cmd *cobra.Command) {
+	register := func(flag *pflag.Flag) {
+		if complete := flagCompleter(a, flag); complete != nil {
+			_ = cmd.RegisterFlagCompletionFunc(flag.Name, complete)
+		}
+	}
+	cmd.Flags().VisitAll(register)
+	cmd.PersistentFlags().VisitAll(register)
+}
+
+// flagCompleter returns nil for a flag that takes a path, which the shell completes.
+func flagCompleter(a *cli.App, flag *pflag.Flag) cobra.CompletionFunc {
+	if value, ok := flag.Value.(interface{ Choices() []string }); ok {
+		return oneOf(value.Choices()...)
+	}
+	switch flag.Name {
+	case "output", "log-format":
+		return oneOf("text", "json")
+	case "status":
+		return oneOf(cli.StatusNames...)
+	case "role":
+		return oneOf("viewer", "member", "developer", "admin")
+	case "run":
+		return fromServer(a, listGrains)
+	case "blueprint":
+		return fromServer(a, listBlueprints)
+	case "repo":
+		return fromServer(a, listNames((*client.Client).Repositories, func(r wire.Repository) string { return r.Name }))
+	case "agent":
+		return fromServer(a, listNames((*client.Client).Agents, func(a wire.Agent) string { return a.Name }))
+	case "space":
+		return fromServer(a, listNames((*client.Client).Spaces, func(s wire.Space) string { return s.Name }))
+	}
+	if value, _ := pflag.UnquoteUsage(flag); value == "FILE" || strings.HasSuffix(value, "DIR") {
+		return nil
+	}
+	return cobra.NoFileCompletions
+}
+
+func oneOf(values ...string) cobra.CompletionFunc {
+	return func(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+		found := slices.DeleteFunc(slices.Clone(values), func(value string) bool { return !strings.HasPrefix(value, typed) })
+		return found, cobra.ShellCompDirectiveNoFileComp
+	}
+}
+
+func listNames[T any](fetch func(*client.Client, context.Context) ([]T, error), name func(T) string) lister {
+	return func(ctx context.Context, api *client.Client, _ []string) (found []cobra.Completion) {
+		items, _ := fetch(api, ctx)
+		for _, item := range items {
+			found = append(found, name(item))
+		}
+		return found
+	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -94,22 +95,18 @@ func credentialValues(ctx context.Context, pairs []string) (map[string]string, e
 }
 
 func credentialListCommand(a *cli.App) *cobra.Command {
+	empty := fmt.Sprintf("No credentials. `%s credential set --help` shows how to add one.", cli.Program())
 	return a.Connected("list", "List the space's credentials, without their values", `
   torq credential list`,
-		func(ctx context.Context, _ []string) error {
-			credentials, err := a.API.Credentials(ctx)
-			if err != nil {
-				return err
-			}
-			empty := fmt.Sprintf("No credentials. `%s credential set --help` shows how to add one.", cli.Program())
-			return cli.ShowList(a, credentials, empty, func(w io.Writer) {
-				rows := [][]string{view.Header("NAME", "TYPE", "VARIABLES", "DESCRIPTION")}
-				for _, c := range credentials {
-					rows = append(rows, []string{view.Plain(c.Name), c.Type, cli.OneLine(strings.Join(c.Variables, " ")), cli.OneLine(c.Description)})
-				}
-				view.Table(w, "", rows)
-			})
-		})
+		cli.List(a, (*client.Client).Credentials, empty, printCredentials))
+}
+
+func printCredentials(w io.Writer, credentials []wire.Credential) {
+	rows := [][]string{view.Header("NAME", "TYPE", "VARIABLES", "DESCRIPTION")}
+	for _, c := range credentials {
+		rows = append(rows, []string{view.Plain(c.Name), c.Type, cli.OneLine(strings.Join(c.Variables, " ")), cli.OneLine(c.Description)})
+	}
+	view.Table(w, "", rows)
 }
 
 func credentialRemoveCommand(a *cli.App) *cobra.Command {

@@ -78,7 +78,7 @@ func paramListCommand(a *cli.App) *cobra.Command {
 				return err
 			}
 			empty := fmt.Sprintf("No parameters. `%s param set NAME VALUE` adds one.", cli.Program())
-			return cli.ShowList(a, parameters, empty, func(w io.Writer) {
+			return cli.ShowList(a, parameters, empty, func(w io.Writer, parameters []wire.Parameter) {
 				rows := [][]string{view.Header("NAME", "VALUE", "SCOPE", "DESCRIPTION")}
 				for _, p := range parameters {
 					rows = append(rows, []string{view.Plain(p.Name), parameterValue(p), p.Scope, cli.OneLine(p.Description)})

@@ -10,11 +10,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -30,21 +30,11 @@ func RepositoryCommand(a *cli.App) *cobra.Command {
 func repositoryListCommand(a *cli.App) *cobra.Command {
 	return a.Connected("list", "List the repositories, and how their last sync went", `
   torq repo list`,
-		func(ctx context.Context, _ []string) error {
-			repositories, err := a.API.Repositories(ctx)
-			if err != nil {
-				return err
-			}
-			return a.Show(repositories, func(w io.Writer) { printRepositories(w, repositories) })
-		})
+		cli.List(a, (*client.Client).Repositories, noRepositories(), view.Repositories))
 }
 
-func printRepositories(w io.Writer, repositories []wire.Repository) {
-	if len(repositories) == 0 {
-		fmt.Fprintf(w, "No repositories. `%s repo add NAME URL` connects one.\n", cli.Program())
-		return
-	}
-	view.Repositories(w, repositories, time.Now())
+func noRepositories() string {
+	return fmt.Sprintf("No repositories. `%s repo add NAME URL` connects one.", cli.Program())
 }
 
 func repositorySyncCommand(a *cli.App) *cobra.Command {
@@ -72,7 +62,7 @@ func repositorySyncCommand(a *cli.App) *cobra.Command {
 			if len(synced) == 0 && failures != nil {
 				return failures
 			}
-			return errors.Join(a.Show(synced, func(w io.Writer) { printRepositories(w, synced) }), failures)
+			return errors.Join(cli.ShowList(a, synced, noRepositories(), view.Repositories), failures)
 		})
 }
 

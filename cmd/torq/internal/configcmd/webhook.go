@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/torq-env/torq/api/client"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/view"
@@ -64,23 +65,19 @@ The events are approval_needed, active, failed, expiring_soon, ended, teardown_f
 }
 
 func webhookListCommand(a *cli.App) *cobra.Command {
+	empty := fmt.Sprintf("No webhooks. `%s webhook add NAME URL` adds one.", cli.Program())
 	return a.Connected("list", "List the webhooks, and how their last message fared", `
   torq webhook list`,
-		func(ctx context.Context, _ []string) error {
-			hooks, err := a.API.Webhooks(ctx)
-			if err != nil {
-				return err
-			}
-			empty := fmt.Sprintf("No webhooks. `%s webhook add NAME URL` adds one.", cli.Program())
-			return cli.ShowList(a, hooks, empty, func(w io.Writer) {
-				rows := [][]string{view.Header("NAME", "HOST", "FORMAT", "EVENTS", "LAST MESSAGE")}
-				for _, hook := range hooks {
-					events := cmp.Or(strings.Join(hook.Events, ","), "all")
-					rows = append(rows, []string{view.Plain(hook.Name), view.Plain(hook.Host), view.Plain(hook.Format), view.Plain(events), lastMessage(hook)})
-				}
-				view.Table(w, "", rows)
-			})
-		})
+		cli.List(a, (*client.Client).Webhooks, empty, printWebhooks))
+}
+
+func printWebhooks(w io.Writer, hooks []wire.Webhook) {
+	rows := [][]string{view.Header("NAME", "HOST", "FORMAT", "EVENTS", "LAST MESSAGE")}
+	for _, h := range hooks {
+		events := cmp.Or(strings.Join(h.Events, ","), "all")
+		rows = append(rows, []string{view.Plain(h.Name), view.Plain(h.Host), view.Plain(h.Format), view.Plain(events), lastMessage(h)})
+	}
+	view.Table(w, "", rows)
 }
 
 func lastMessage(hook wire.Webhook) string {

@@ -110,10 +110,10 @@ func (f *follower) askVerdict(ctx context.Context, name string, plan wire.Plan) 
 		env, err := verdicts[answer](ctx, f.env.ID, name, wire.Verdict{Digest: digest})
 		if err != nil {
 			f.Warn("your answer was not taken: " + cli.ExplainUnreachable(err).Error())
-			if !cli.HasStatus(err, http.StatusForbidden) {
-				delete(f.seen, digest)
-			} else {
+			if cli.HasStatus(err, http.StatusForbidden) {
 				f.printHowToApprove(name, plan)
+			} else {
+				delete(f.seen, digest)
 			}
 			return nil
 		}

@@ -106,14 +106,9 @@ func askMissing(ctx context.Context, declared []blueprint.Input, inputs wire.Val
 	return err
 }
 
-func placeholder(style blueprint.InputStyle) string {
-	switch style {
-	case blueprint.StyleDuration:
-		return "a duration, such as 2h or 1d12h"
-	case blueprint.StyleMultiSelect:
-		return "values with commas between them"
-	}
-	return ""
+var placeholders = map[blueprint.InputStyle]string{
+	blueprint.StyleDuration:    "a duration, such as 2h or 1d12h",
+	blueprint.StyleMultiSelect: "values with commas between them",
 }
 
 func question(input blueprint.Input) huh.Field {
@@ -134,7 +129,7 @@ func question(input blueprint.Input) huh.Field {
 		}
 		return huh.NewSelect[string]().Title(title).Description(description).Options(options...)
 	}
-	field := huh.NewInput().Title(title).Description(description).Placeholder(placeholder(input.Style)).Validate(func(text string) error {
+	field := huh.NewInput().Title(title).Description(description).Placeholder(placeholders[input.Style]).Validate(func(text string) error {
 		if _, err := input.Check(textValue(cli.RestoreNewlines(text))); err != nil {
 			return errors.New(view.Plain(err.Error())) // it may quote the blueprint
 		}

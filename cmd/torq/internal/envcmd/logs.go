@@ -49,8 +49,8 @@ func printLog(ctx context.Context, a *cli.App, env wire.Environment, grain strin
 	}
 	log := &view.Log{Out: a.Stdout}
 	defer log.Close()
-	for name := range env.Grains {
-		if grain == "" {
+	if grain == "" {
+		for name := range env.Grains {
 			log.Width = max(log.Width, len([]rune(name)))
 		}
 	}

@@ -114,7 +114,7 @@ func outputsCommand(a *cli.App) *cobra.Command {
 				if len(outputs) == 0 {
 					fmt.Fprintln(a.Stderr, view.Plain(describeOutputs(ctx, a.API, args[0], outputs)))
 				}
-				return a.Show(outputs, func(w io.Writer) { view.Values(w, "", outputs) })
+				return a.Show(outputs, func(w io.Writer) { view.Table(w, "", view.ValueRows(outputs)) })
 			}
 			value, ok := outputs[name]
 			if !ok {

@@ -2,6 +2,7 @@ package envcmd
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -37,7 +38,11 @@ func stateCommand(a *cli.App) *cobra.Command {
 			case restores:
 				return restoreState(ctx, a, env, grain, restored)
 			}
-			return printState(ctx, a, env, grain, printed)
+			state, err := fetchState(ctx, a.API, env, grain, printed)
+			if err != nil {
+				return err
+			}
+			return a.PrintJSON(state)
 		})
 	cmd.Long = cmd.Short + `. It holds secrets in clear, so the history records who read it.
 For a module with its own remote backend, this is the copy that torq took after its last run.
@@ -52,23 +57,15 @@ and is refused if it would lose track of a resource. The next run pushes it to a
 
 const currentVersion = "current"
 
-func printState(ctx context.Context, a *cli.App, env, grain, version string) error {
+func fetchState(ctx context.Context, api *client.Client, env, grain, version string) (json.RawMessage, error) {
 	if version == currentVersion {
-		state, err := a.API.State(ctx, env, grain)
-		if err != nil {
-			return err
-		}
-		return a.PrintJSON(state)
+		return api.State(ctx, env, grain)
 	}
-	number, err := versionNumber(ctx, a.API, env, grain, version)
+	number, err := versionNumber(ctx, api, env, grain, version)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	state, err := a.API.StateAt(ctx, env, grain, number)
-	if err != nil {
-		return err
-	}
-	return a.PrintJSON(state)
+	return api.StateAt(ctx, env, grain, number)
 }
 
 func restoreState(ctx context.Context, a *cli.App, ref, grain, version string) error {

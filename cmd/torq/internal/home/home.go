@@ -3,12 +3,14 @@ package home
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
 
+	"github.com/google/renameio/v2"
 	"github.com/torq-env/torq/store"
 )
 
@@ -83,3 +85,34 @@ func (h Home) Samples() string { return h.path("samples") }
 
 // Log is where a local server writes.
 func (h Home) Log() string { return h.path("server.log") }
+
+// SetPrivateFiles records the server's secret files outside the folder, for the agents that share it to hide from their runs.
+func (h Home) SetPrivateFiles(files []string) error {
+	text, err := json.Marshal(files)
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(h.path("private.json"), text, 0o600, renameio.WithTempDir(string(h)))
+}
+
+// PrivateFiles returns what SetPrivateFiles recorded.
+func (h Home) PrivateFiles() (files []string) {
+	text, _ := os.ReadFile(h.path("private.json"))
+	_ = json.Unmarshal(text, &files)
+	return files
+}
+
+// SetShared records whether the folder may hold other people's blueprints. A server must then confine its runs, unless
+// told not to.
+func (h Home) SetShared(shared bool) error {
+	if !shared {
+		return os.RemoveAll(h.path("shared"))
+	}
+	return os.WriteFile(h.path("shared"), nil, 0o600)
+}
+
+// IsShared returns what was last recorded.
+func (h Home) IsShared() bool {
+	_, err := os.Stat(h.path("shared"))
+	return err == nil
+}

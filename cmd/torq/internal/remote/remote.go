@@ -19,7 +19,6 @@ import (
 	"github.com/torq-env/torq/cmd/torq/internal/link"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/agent"
-	"github.com/torq-env/torq/grain/tool"
 )
 
 // DefaultMaxRuns is how many runs a process carries out at once.
@@ -34,11 +33,9 @@ const (
 
 // Config is a process's settings.
 type Config struct {
-	Home   home.Home
-	Binary home.Binary
-	Tools  *tool.Cache
-	Link   *link.Link
-	Log    *slog.Logger
+	confine.Machine
+	Link *link.Link
+	Log  *slog.Logger
 	// NoSandbox leaves the runs unconfined.
 	NoSandbox bool
 	// Ready is called once the server has welcomed the process.
@@ -56,8 +53,7 @@ func Run(claiming, running context.Context, config Config) error {
 	}
 	server, log := config.Link, config.Log
 	// The first heartbeat must say whether runs are confined, before there is a folder with a copy of the binary.
-	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
-	runs, unconfined, err := machine.ConfinedIfPossible(config.Binary.Path, !config.NoSandbox)
+	runs, unconfined, err := config.ConfinedIfPossible(config.Binary.Path, !config.NoSandbox)
 	if err != nil {
 		return err
 	}
@@ -85,7 +81,7 @@ func Run(claiming, running context.Context, config Config) error {
 	executable, _, err := home.Home(work.dir).CopyBinary(config.Binary)
 	runs.Executable = executable
 	if err == nil && unconfined == "" {
-		runs, err = machine.Confined(executable)
+		runs, err = config.Confined(executable)
 	}
 	if err != nil {
 		return err

@@ -16,13 +16,12 @@ type builtIn struct {
 
 // newBuiltIn fails with a sandbox.Unsupported, rather than give blueprints the run of a team's server.
 func newBuiltIn(config Config, executable string) (b builtIn, err error) {
-	machine := confine.Machine{Home: config.Home, Binary: config.Binary, Tools: config.Tools}
 	// Any command starts a local server, even in a team's folder while the team's server is down.
 	local := config.IdleExit > 0
 	if local && !config.Home.IsShared() {
-		return builtIn{runner: machine.Unconfined(executable)}, nil
+		return builtIn{runner: config.Unconfined(executable)}, nil
 	} else if local {
-		b.runner, err = machine.Confined(executable)
+		b.runner, err = config.Confined(executable)
 		return b, err
 	} else if err := confine.RecordServerFiles(config.Home, config.KeyFile); err != nil {
 		return b, err
@@ -30,11 +29,11 @@ func newBuiltIn(config Config, executable string) (b builtIn, err error) {
 	switch left, _ := os.ReadDir(config.Home.Runs()); {
 	case config.MaxRuns == 0:
 		// It only delivers what an earlier start left.
-		b.runner, _, err = machine.ConfinedIfPossible(executable, !config.NoSandbox && len(left) > 0)
+		b.runner, _, err = config.ConfinedIfPossible(executable, !config.NoSandbox && len(left) > 0)
 	case config.NoSandbox:
-		b = builtIn{machine.Unconfined(executable), confine.OptedOut}
+		b = builtIn{config.Unconfined(executable), confine.OptedOut}
 	default:
-		b.runner, err = machine.Confined(executable)
+		b.runner, err = config.Confined(executable)
 	}
 	if err != nil {
 		return b, err

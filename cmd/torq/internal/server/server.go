@@ -16,11 +16,12 @@ import (
 	"time"
 
 	"github.com/torq-env/torq/api"
+	"github.com/torq-env/torq/cmd/torq/internal/confine"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/grain/agent"
 	"github.com/torq-env/torq/grain/runner"
-	"github.com/torq-env/torq/grain/tool"
+	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/web"
 )
 
@@ -32,9 +33,7 @@ const requestGrace = 30 * time.Second
 
 // Config is a server's settings.
 type Config struct {
-	Home   home.Home
-	Binary home.Binary
-	Tools  *tool.Cache
+	confine.Machine
 	Listen string
 	// PublicURL is empty for the URL that the server listens on.
 	PublicURL        string
@@ -183,4 +182,28 @@ func serve(serving, running context.Context, config Config, listener endpoint, e
 		return nil
 	}
 	return worker.Run(serving, running)
+}
+
+// openRecords opens the database of a folder that this process occupies.
+func openRecords(ctx context.Context, h home.Home) (records *store.Store, closeRecords func() error, err error) {
+	address, err := h.DatabaseAddress()
+	if err != nil {
+		return nil, nil, err
+	}
+	release, err := store.LockDatabase(ctx, address)
+	if err != nil {
+		return nil, nil, err
+	}
+	var key home.Key
+	seal, err := store.ReadKeyCheck(ctx, address)
+	if err == nil {
+		key, err = h.PrepareKey(seal)
+	}
+	if err == nil {
+		records, err = store.Open(ctx, address, key.Bytes)
+	}
+	if err != nil {
+		return nil, nil, errors.Join(err, release())
+	}
+	return records, func() error { return errors.Join(records.Close(), release()) }, nil
 }

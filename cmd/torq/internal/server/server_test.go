@@ -14,6 +14,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/torq-env/torq/cmd/torq/internal/confine"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/engine"
 	"github.com/torq-env/torq/engine/access"
@@ -33,8 +34,8 @@ func testConfig(t *testing.T) Config {
 		t.Fatal(err)
 	}
 	return Config{
-		Home: home.Home(t.TempDir()), Binary: home.Binary{Path: binary}, Listen: "127.0.0.1:0", Log: quiet,
-		Ready: func(home.Address) {},
+		Machine: confine.Machine{Home: home.Home(t.TempDir()), Binary: home.Binary{Path: binary}},
+		Listen:  "127.0.0.1:0", Log: quiet, Ready: func(home.Address) {},
 	}
 }
 

@@ -24,25 +24,25 @@ func SpaceName(space string) string {
 }
 
 // TokenExpiry says when a token stops working.
-func TokenExpiry(at *time.Time, now time.Time) string {
+func TokenExpiry(at *time.Time) string {
 	switch {
 	case at == nil:
 		return "never"
-	case at.After(now):
-		return "in " + Duration(at.Sub(now))
+	case at.After(time.Now()):
+		return "in " + Duration(time.Until(*at))
 	}
-	return red.Render(Duration(now.Sub(*at)) + " ago")
+	return red.Render(Duration(time.Since(*at)) + " ago")
 }
 
 // Tokens writes a row for each token.
-func Tokens(w io.Writer, tokens []wire.Token, now time.Time) {
+func Tokens(w io.Writer, tokens []wire.Token) {
 	rows := [][]string{Header("NAME", "ROLE", "SPACE", "MADE BY", "EXPIRES")}
 	for _, token := range tokens {
 		if token.Space == allSpaces {
 			token.Space = "(all)"
 		}
 		rows = append(rows, []string{
-			Plain(token.Name), Plain(string(token.Role)), Plain(token.Space), cmp.Or(Plain(token.CreatedBy), "(server.json)"), TokenExpiry(token.ExpiresAt, now),
+			Plain(token.Name), Plain(string(token.Role)), Plain(token.Space), cmp.Or(Plain(token.CreatedBy), "(server.json)"), TokenExpiry(token.ExpiresAt),
 		})
 	}
 	Table(w, "", rows)
@@ -79,7 +79,7 @@ func SpaceLimits(w io.Writer, space string, limits wire.SpaceLimits) {
 }
 
 // UserRemoval writes what removing a user affects.
-func UserRemoval(w io.Writer, program, name string, removal wire.UserRemoval, now time.Time) {
+func UserRemoval(w io.Writer, program, name string, removal wire.UserRemoval) {
 	list := func(heading string, things []wire.NameInSpace) {
 		if len(things) > 0 {
 			fmt.Fprintln(w, heading)
@@ -91,7 +91,7 @@ func UserRemoval(w io.Writer, program, name string, removal wire.UserRemoval, no
 	}
 	if len(removal.Tokens) > 0 {
 		fmt.Fprintf(w, "Removing %s revokes these tokens, which came from them:\n", Plain(name))
-		Tokens(w, removal.Tokens, now)
+		Tokens(w, removal.Tokens)
 		fmt.Fprintln(w)
 	}
 	list("Their live environments pass to the admins:", removal.Environments)

@@ -12,6 +12,7 @@ import (
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/blueprint"
 )
 
 // atCommit names a repository at a commit.
@@ -20,10 +21,10 @@ func atCommit(repository, commit string) string {
 }
 
 // Repositories writes a row for each repository, and then the errors of their last syncs.
-func Repositories(w io.Writer, repositories []wire.Repository, now time.Time) {
+func Repositories(w io.Writer, repositories []wire.Repository) {
 	rows := [][]string{Header("NAME", "BRANCH", "COMMIT", "BLUEPRINTS", "SYNCED", "URL")}
 	for _, r := range repositories {
-		synced := Duration(now.Sub(r.SyncedAt)) + " ago"
+		synced := Duration(time.Since(r.SyncedAt)) + " ago"
 		if r.SyncError != "" {
 			synced = red.Render("failing; last good " + synced)
 		}
@@ -118,12 +119,9 @@ func Blueprint(w io.Writer, program string, b wire.Blueprint) {
 	for _, d := range b.Diagnostics {
 		mistakes = append(mistakes, []string{Plain(fmt.Sprintf("%s:%d:%d", b.Path, d.Line, d.Column)), Plain(d.Severity), Plain(d.Message)})
 	}
-	for i, rows := range [][][]string{inputs, grains, mistakes} {
-		if len(rows) > 0 {
-			heading(w, []string{"Inputs", "Grains", "Diagnostics"}[i])
-			Table(w, "  ", rows)
-		}
-	}
+	section(w, "Inputs", inputs)
+	section(w, "Grains", grains)
+	section(w, "Diagnostics", mistakes)
 	if b.Valid {
 		fmt.Fprintf(w, "\nTo launch it: %s\n", launch)
 	}
@@ -141,4 +139,26 @@ func inputRow(in wire.BlueprintInput) []string {
 		about = strings.TrimSpace(about + " " + faint.Render(Plain("("+strings.Join(in.AllowedValues, ", ")+")")))
 	}
 	return []string{Plain(in.Name), usual, about}
+}
+
+// Diagnostics writes what was found in a blueprint, and whether it is valid.
+func Diagnostics(w io.Writer, file string, found blueprint.Diagnostics) {
+	mistakes := 0
+	for _, d := range found {
+		style := yellow
+		if d.Severity == blueprint.SeverityError {
+			style = red
+			mistakes++
+		}
+		message, excerpt, _ := strings.Cut(Plain(d.String()), "\n")
+		fmt.Fprintln(w, style.Render(message))
+		if excerpt != "" {
+			fmt.Fprintln(w, excerpt)
+		}
+	}
+	if mistakes == 0 {
+		fmt.Fprintf(w, "%s is %s\n", Plain(file), green.Render("valid"))
+	} else {
+		fmt.Fprintf(w, "%s has %s\n", Plain(file), red.Render(Count(mistakes, "error")))
+	}
 }

@@ -109,15 +109,14 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 	for _, warning := range env.Warnings {
 		Warning(w, warning)
 	}
-	section(w, "Inputs", env.Inputs)
+	section(w, "Inputs", ValueRows(env.Inputs))
 
-	heading(w, "Grains")
 	rows := [][]string{Header("NAME", "STATUS", "AGENT", "TOOLS", "RESOURCES", "")}
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
 		rows = append(rows, []string{Plain(name), styled(g.Status), Plain(g.Agent), tools(g), fmt.Sprint(len(g.Resources)), detail(g)})
 	}
-	Table(w, "  ", rows)
+	section(w, "Grains", rows)
 	problems(w, env)
 	if env.Status != wire.Ended {
 		results(w, env)
@@ -125,7 +124,7 @@ func Details(w io.Writer, env wire.Environment, now time.Time) {
 }
 
 func results(w io.Writer, env wire.Environment) {
-	section(w, "Outputs", env.Outputs)
+	section(w, "Outputs", ValueRows(env.Outputs))
 	if text := strings.TrimSpace(env.Instructions); text != "" {
 		heading(w, "Instructions")
 		fmt.Fprintln(w, indented(text))
@@ -152,7 +151,7 @@ func problems(w io.Writer, env wire.Environment) {
 	over := env.Status == wire.Ended || env.Status == wire.EndFailed
 	for _, name := range GrainNames(env) {
 		g := env.Grains[name]
-		if len(g.Units) > 0 && slices.ContainsFunc(slices.Collect(maps.Values(g.Units)), func(unit wire.Grain) bool { return unit.Status == g.Status }) {
+		if slices.ContainsFunc(slices.Collect(maps.Values(g.Units)), func(unit wire.Grain) bool { return unit.Status == g.Status }) {
 			continue // its units show the same
 		}
 		if g.Status == wire.GrainFailed && env.Status != wire.Ended || g.Status == wire.GrainLost {
@@ -172,20 +171,20 @@ func problems(w io.Writer, env wire.Environment) {
 	}
 }
 
-func section(w io.Writer, title string, values wire.Values) {
-	if len(values) > 0 {
+// section writes a table under a heading, or nothing if it has no rows.
+func section(w io.Writer, title string, rows [][]string) {
+	if len(rows) > 0 {
 		heading(w, title)
-		Values(w, "  ", values)
+		Table(w, "  ", rows)
 	}
 }
 
-// Values writes inputs or outputs, by name.
-func Values(w io.Writer, indent string, values wire.Values) {
-	var rows [][]string
+// ValueRows has a row for each input or output, by name.
+func ValueRows(values wire.Values) (rows [][]string) {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		rows = append(rows, []string{Plain(name), Plain(Value(values[name]))})
 	}
-	Table(w, indent, rows)
+	return rows
 }
 
 // withUnits lists each unit among the grains, as GRAIN/UNIT.

@@ -8,9 +8,9 @@ import (
 
 // Next writes the commands that are worth trying now. program is how the user calls torq.
 func Next(w io.Writer, program string, env wire.Environment) {
-	var rows [][2]string
+	var rows [][]string
 	suggest := func(command, rest, why string) {
-		rows = append(rows, [2]string{program + " env " + command + " " + Quote(env.Name) + rest, why})
+		rows = append(rows, suggestion(program+" env "+command+" "+Quote(env.Name)+rest, why))
 	}
 	first := func(match func(wire.Grain) bool) string {
 		for _, name := range GrainNames(env) {
@@ -60,17 +60,10 @@ func Next(w io.Writer, program string, env wire.Environment) {
 			suggest("cancel", "", "stop it")
 		}
 	}
-	suggestions(w, rows)
+	section(w, "Next", rows)
 }
 
-// suggestions writes commands, each with what it is for.
-func suggestions(w io.Writer, commands [][2]string) {
-	var rows [][]string
-	for _, command := range commands {
-		rows = append(rows, []string{cyan.Render(command[0]), faint.Render("# " + command[1])})
-	}
-	if len(rows) > 0 {
-		heading(w, "Next")
-		Table(w, "  ", rows)
-	}
+// suggestion is a row with a command, and what it is for.
+func suggestion(command, why string) []string {
+	return []string{cyan.Render(command), faint.Render("# " + why)}
 }

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/engine/inspections"
 )
 
 var actionStyles = map[string]lipgloss.Style{
@@ -34,10 +36,7 @@ func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
 	for i, action := range actions {
 		actions[i] = fmt.Sprintf("%d to %s", counts[action], action)
 	}
-	total := strings.Join(actions, ", ")
-	if total == "" {
-		total = "no changes to resources"
-	}
+	total := cmp.Or(strings.Join(actions, ", "), "no changes to resources")
 	fmt.Fprintf(w, "%s %s\n", bold.Render("Plan for "+Plain(grain)+":"), total)
 	Table(w, "  ", rows)
 	if plan.Digest != "" {
@@ -62,4 +61,38 @@ func Removals(w io.Writer, grains []string) {
 	for _, name := range grains {
 		fmt.Fprintln(w, "  "+red.Render(Plain(name)))
 	}
+}
+
+// verdictWords are the labels of the verdicts, by kind of inspection.
+var verdictWords = map[string]map[string]string{
+	"drift":           {"same": "as applied", "differs": "drifted", "unknown": "not checked"},
+	"preview":         {"same": "unchanged", "differs": "would change", "removed": "would be destroyed", "unknown": "not planned"},
+	"preview-destroy": {"same": "nothing to remove", "differs": "would be destroyed", "unknown": "not planned"},
+}
+
+// reasonWords override them for reasons that are not failures.
+var reasonWords = map[string]string{inspections.ReasonNoPlan: "skipped", inspections.ReasonMayChange: "may change"}
+
+var verdictStyles = map[string]lipgloss.Style{"same": green, "differs": yellow, "removed": red, "failed": red, "unknown": faint, "planning": cyan}
+
+// Inspection writes the plans that have changes, the errors of those that failed, and a line for each grain.
+func Inspection(w io.Writer, inspection wire.Inspection) {
+	var rows [][]string
+	for _, finding := range inspection.Findings {
+		if finding.Plan != nil && finding.Verdict == "differs" {
+			plan := *finding.Plan
+			plan.Digest = "" // there is nothing to approve
+			Plan(w, finding.Grain, plan)
+			fmt.Fprintln(w)
+		} else if finding.Verdict == "failed" {
+			fmt.Fprintf(w, "%s\n%s\n\n", red.Bold(true).Render(Plain(finding.Grain)+" cannot be planned"), indented(finding.Reason))
+			finding.Reason = ""
+		}
+		verdict := cmp.Or(reasonWords[finding.Reason], verdictWords[inspection.Kind][finding.Verdict], Plain(finding.Verdict))
+		rows = append(rows, []string{Plain(finding.Grain), verdictStyles[finding.Verdict].Render(verdict), firstLine(finding.Reason)})
+	}
+	if len(rows) == 0 {
+		fmt.Fprintln(w, "No grain holds anything to plan.")
+	}
+	Table(w, "", rows)
 }

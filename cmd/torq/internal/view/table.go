@@ -125,17 +125,21 @@ func writeColumns(w io.Writer, indent string, rows [][]string, wraps bool) {
 
 // wrap breaks lines only at spaces, so that a name or a flag stays whole.
 func wrap(text string, width int) string {
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		lines[i] = Fold(strings.Split(line, " "), width)
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Fold joins words with spaces, and starts a new line where the next would not fit.
+func Fold(words []string, width int) string {
 	var lines []string
-	for line := range strings.SplitSeq(text, "\n") {
-		words := strings.Split(line, " ")
-		for len(words) > 0 {
-			count, used := 1, ansi.StringWidth(words[0])
-			for ; count < len(words); count++ {
-				if used += 1 + ansi.StringWidth(words[count]); used > width {
-					break
-				}
-			}
-			lines, words = append(lines, strings.Join(words[:count], " ")), words[count:]
+	for _, word := range words {
+		if last := len(lines) - 1; last >= 0 && ansi.StringWidth(lines[last])+1+ansi.StringWidth(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
 		}
 	}
 	return strings.Join(lines, "\n")

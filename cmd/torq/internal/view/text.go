@@ -20,7 +20,6 @@ import (
 	"github.com/torq-env/torq/blueprint"
 )
 
-// Styles are written in full; the writer drops what its terminal, or its lack of one, cannot show.
 var (
 	bold   = lipgloss.NewStyle().Bold(true)
 	faint  = lipgloss.NewStyle().Faint(true)
