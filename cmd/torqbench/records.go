@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -9,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/torq-env/torq/api/wire"
@@ -112,19 +112,17 @@ func (s *server) queueRuns(ctx context.Context) (string, error) {
 	}
 	_, announceErr := s.call(ctx, http.MethodPost, agentPath("announce"), made.Token, `{"process":"bench","agent":"bench","max_runs":10000}`)
 	const each = 5
-	dir, err := s.bench.newFolder(map[string]string{blueprintFile: "spec_version: 2\ngrains:\n  g:\n    kind: shell\n    matrix: {n: [1, 2, 3, 4, 5]}\n" +
-		"    spec: {activities: {deploy: {commands: ['true']}}}\n"})
+	dir, err := s.bench.newFolder(map[string]string{blueprintFile: shellMatrix(each)})
 	if err := errors.Join(announceErr, err); err != nil {
 		return "", err
 	}
 	return made.Token, inParallel(2, requests/each, func(int) error {
-		_, err := s.torq(ctx, dir, "env", "start", blueprintFile, "--detach")
-		return err
+		return errOf(s.torq(ctx, dir, "env", "start", blueprintFile, "--detach"))
 	})
 }
 
 func (s *server) call(ctx context.Context, method, path, token, body string) ([]byte, error) {
-	request, err := http.NewRequestWithContext(ctx, method, s.address.URL+path, bytes.NewReader([]byte(body)))
+	request, err := http.NewRequestWithContext(ctx, method, s.address.URL+path, strings.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

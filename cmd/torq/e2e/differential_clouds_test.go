@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -64,10 +61,4 @@ func serveKubernetes(t *testing.T) string {
 		return certSource.Client().Do(request)
 	})
 	return file("config")
-}
-
-func writeKeyPair(pair tls.Certificate, certFile, keyFile string) error {
-	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
-	return errors.Join(err, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), 0o600),
-		os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
 }

@@ -110,9 +110,7 @@ type configuration struct {
 func readConfiguration(t *testing.T, file string) configuration {
 	t.Helper()
 	text, err := os.ReadFile(file)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	archive := txtar.Parse(text)
 	c := configuration{settings: map[string][]string{}, first: map[string]string{}, next: map[string]string{}}
 	known := strings.Fields("launch update end second-plan update-fails gate edge env input terragrunt engine provider cloud varies state")

@@ -15,13 +15,9 @@ func init() { builds["packages"] = sync.OnceValue(buildPackages) }
 // TestHeavy_Install builds torq as its users do, from a clone, and runs what comes out once that clone is gone.
 func TestHeavy_Install(t *testing.T) {
 	t.Parallel()
-	if err := build("packages"); err != nil {
-		t.Fatal(err)
-	}
+	must(t, build("packages"))
 	commit, err := os.ReadFile(filepath.Join(packagesDir(), "commit"))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	runScripts(t, "testdata/install", "GOBIN="+filepath.Join(packagesDir(), "gobin"), "DIST="+filepath.Join(packagesDir(), "dist"),
 		"COMMIT="+string(commit[:12]), "ARCH="+runtime.GOARCH)
 }

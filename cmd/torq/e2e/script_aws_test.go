@@ -14,7 +14,10 @@ import (
 
 const motoVersion = "5.1.22"
 
-func init() { scriptCommands["aws-server"] = awsServerCommand }
+func init() {
+	define("aws-server", awsServerCommand)
+	define("s3-server", s3ServerCommand)
+}
 
 // serveMoto runs moto on loopback until the test ends. It returns the variables that point the AWS provider at it, and
 // $PYTHON, which has boto3.
@@ -36,10 +39,9 @@ func serveMoto(t testing.TB) map[string]string {
 	}
 }
 
-// awsServerCommand is `aws-server`. It runs moto on loopback until the script ends, points the AWS
+// awsServerCommand runs moto on loopback until the script ends, points the AWS
 // settings at it, and has Terraform take the AWS provider from disk.
-func awsServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 0, "aws-server")
+func awsServerCommand(ts *testscript.TestScript, _ []string) {
 	for name, value := range serveMoto(testOf(ts)) {
 		ts.Setenv(name, value)
 	}
@@ -51,4 +53,28 @@ func useUnpacked(ts *testscript.TestScript, providers ...string) {
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(".unpacked.tfrc"), []byte(mirror), 0o644))
 	ts.Setenv("TF_CLI_CONFIG_FILE", ts.MkAbs(".unpacked.tfrc"))
+}
+
+const minioVersion = "2025.01.20.14.49.07"
+
+// s3ServerCommand runs MinIO on loopback until the script ends, with the bucket
+// "states", the access key "tester" and the secret key $S3_SECRET. It sets $S3 to its URL.
+//
+// The object KEY exists if the file $BUCKET/KEY/xl.meta does.
+func s3ServerCommand(ts *testscript.TestScript, _ []string) {
+	tooltest.RequireHeavy(testOf(ts), "MinIO")
+	prefix, err := tooltest.Conda("minio-"+minioVersion, "--no-deps", "minio-server=="+minioVersion)
+	ts.Check(err)
+	address, data := freeAddress(testOf(ts)).String(), testOf(ts).TempDir()
+	ts.Check(os.MkdirAll(filepath.Join(data, "states"), 0o755))
+
+	const secret = "opens-the-bucket"
+	server := exec.Command(filepath.Join(prefix, "bin", "minio"), "server", "--quiet", "--address", address, data)
+	server.Env = []string{
+		"HOME=" + ts.Getenv("HOME"), "MINIO_ROOT_USER=tester", "MINIO_ROOT_PASSWORD=" + secret, "MINIO_UPDATE=off", "MINIO_BROWSER=off",
+	}
+	serve(testOf(ts), server, get("http://"+address+"/minio/health/cluster"))
+	ts.Setenv("S3", "http://"+address)
+	ts.Setenv("S3_SECRET", secret)
+	ts.Setenv("BUCKET", filepath.Join(data, "states"))
 }

@@ -15,9 +15,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() { scriptCommands["state-backend"] = stateBackendCommand }
+func init() { define("state-backend", stateBackendCommand) }
 
-// stateBackendCommand is `state-backend`. It serves Terraform's http backend on loopback until the
+// stateBackendCommand serves Terraform's http backend on loopback until the
 // script ends, and sets $BACKEND and $TF_VAR_backend to its URL.
 //
 // The state at $BACKEND/NAME is the file $STATES/NAME, which a script may read, replace or remove.
@@ -25,8 +25,7 @@ func init() { scriptCommands["state-backend"] = stateBackendCommand }
 // A write is refused while $STATES/refuse-NAME exists. Somebody else wins the next lock if
 // $STATES/rival-NAME exists, and that file becomes the state. The lock that is held is $STATES/lock-NAME,
 // and an unlock is refused while $STATES/stuck-NAME exists.
-func stateBackendCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 0, "state-backend")
+func stateBackendCommand(ts *testscript.TestScript, _ []string) {
 	backend := &stateBackend{dir: ts.MkAbs(".states")}
 	ts.Check(os.Mkdir(backend.dir, 0o755))
 	ts.Check(os.WriteFile(filepath.Join(backend.dir, "journal"), nil, 0o644))

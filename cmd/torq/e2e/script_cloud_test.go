@@ -2,11 +2,9 @@ package e2e
 
 import (
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,23 +14,18 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() { scriptCommands["cloud-server"] = cloudServerCommand }
+func init() { define("cloud-server", cloudServerCommand) }
 
 const cloudToken = "cloud-token-4711"
 
-// cloudServerCommand is `cloud-server`. It serves as much of HCP Terraform's API as local execution needs, at the host $TFE
+// cloudServerCommand serves as much of HCP Terraform's API as local execution needs, at the host $TFE
 // and for the token $TFE_SECRET, and sets $SSL_CERT_FILE to its certificate.
 //
 // A workspace is the folder $WORKSPACES/ORGANIZATION/NAME. Its file `tags` has them with spaces between, `project` has
 // its project's name, and `state` its state.
-func cloudServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 0, "cloud-server")
+func cloudServerCommand(ts *testscript.TestScript, _ []string) {
 	cloud := &cloudServer{dir: ts.MkAbs(".workspaces")}
-	server := httptest.NewTLSServer(cloud.handler())
-	ts.Defer(server.Close)
-	certificate := ts.MkAbs(".cloud.pem")
-	ts.Check(os.WriteFile(certificate, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o644))
-	ts.Setenv("SSL_CERT_FILE", certificate)
+	server := serveTLS(ts, ".cloud.pem", cloud.handler())
 	ts.Setenv("TFE", server.Listener.Addr().String())
 	ts.Setenv("TFE_SECRET", cloudToken)
 	ts.Setenv("WORKSPACES", cloud.dir)

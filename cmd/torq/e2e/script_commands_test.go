@@ -18,6 +18,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/torq-env/torq/cmd/torq/internal/cli"
 	"github.com/torq-env/torq/cmd/torq/internal/home"
 	"github.com/torq-env/torq/store"
 	"github.com/torq-env/torq/store/storetest"
@@ -25,14 +26,16 @@ import (
 
 func init() {
 	scriptCommands["torq"] = torqCommand
-	scriptCommands["exits"] = exitsCommand
+	define("exits STATUS PROGRAM [ARG...]", exitsCommand)
 	scriptCommands["json"] = jsonCommand
-	scriptCommands["capture"] = captureCommand
+	define("capture VARIABLE PATH", captureCommand)
 	scriptCommands["await"] = awaitCommand
-	scriptCommands["expire"] = expireCommand
-	scriptCommands["touch"] = touchCommand
-	scriptCommands["nowhere"] = nowhereCommand
+	define("expire NAME...", expireCommand)
+	define("touch FILE...", touchCommand)
+	define("nowhere TEXT DIR", nowhereCommand)
 	scriptCommands["signal-server"] = signalServerCommand
+	define("until REGEXP PROGRAM [ARG...]", untilCommand)
+	define("lapse", lapseCommand)
 }
 
 func checkUsage(ts *testscript.TestScript, holds bool, usage string) {
@@ -46,8 +49,7 @@ func torqCommand(ts *testscript.TestScript, negated bool, args []string) {
 	ts.Check(ts.Exec("torq", args...))
 }
 
-func exitsCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) >= 2, "exits STATUS PROGRAM ARG...")
+func exitsCommand(ts *testscript.TestScript, args []string) {
 	var exit *exec.ExitError
 	if err := ts.Exec(args[1], args[2:]...); !errors.As(err, &exit) || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("want exit status %s, got %v", args[0], err)
@@ -97,14 +99,13 @@ func jsonCommand(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
-func captureCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 2, "capture VARIABLE PATH")
+func captureCommand(ts *testscript.TestScript, args []string) {
 	ts.Setenv(args[0], unquoted(jsonAt(ts, args[1])))
 }
 
 func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
 	checkUsage(ts, len(args) == 1 || len(args) == 2, "await FILE [REGEXP]")
-	pattern := regexp.MustCompile("(?m)" + optional(args, 1))
+	pattern := regexp.MustCompile("(?m)" + cli.OptionalArg(args, 1))
 	if !eventually(func() bool {
 		content, err := os.ReadFile(ts.MkAbs(args[0]))
 		return (err == nil && pattern.Match(content)) != negated
@@ -114,8 +115,7 @@ func awaitCommand(ts *testscript.TestScript, negated bool, args []string) {
 }
 
 // expireCommand moves an environment's expiry to now, so that no script has to race a real one.
-func expireCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) > 0, "expire NAME...")
+func expireCommand(ts *testscript.TestScript, args []string) {
 	for _, name := range args {
 		expireNow(testOf(ts), databaseOf(ts), name)
 	}
@@ -147,15 +147,13 @@ func databaseOf(ts *testscript.TestScript) string {
 	return cmp.Or(ts.Getenv("TORQ_DATABASE_URL"), home.Home(ts.Getenv("TORQ_HOME")).Database())
 }
 
-func touchCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) > 0, "touch FILE...")
+func touchCommand(ts *testscript.TestScript, args []string) {
 	for _, file := range args {
 		ts.Check(os.WriteFile(ts.MkAbs(file), nil, 0o644))
 	}
 }
 
-func nowhereCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 2, "nowhere TEXT DIR")
+func nowhereCommand(ts *testscript.TestScript, args []string) {
 	files := 0
 	ts.Check(filepath.WalkDir(ts.MkAbs(args[1]), func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
@@ -174,7 +172,7 @@ func nowhereCommand(ts *testscript.TestScript, negated bool, args []string) {
 
 // signalServerCommand signals the server that this script's commands started. After KILL it waits for its death.
 func signalServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	signal := map[string]syscall.Signal{"KILL": syscall.SIGKILL, "TERM": syscall.SIGTERM, "INT": syscall.SIGINT}[optional(args, 0)]
+	signal := map[string]syscall.Signal{"KILL": syscall.SIGKILL, "TERM": syscall.SIGTERM, "INT": syscall.SIGINT}[cli.OptionalArg(args, 0)]
 	checkUsage(ts, !negated && signal != 0, "signal-server (KILL | TERM | INT)")
 	h := home.Home(ts.Getenv("TORQ_HOME"))
 	address, err := h.Address()
@@ -185,11 +183,19 @@ func signalServerCommand(ts *testscript.TestScript, negated bool, args []string)
 	}
 }
 
-func optional(args []string, index int) string {
-	if index < len(args) {
-		return args[index]
+func testOf(ts *testscript.TestScript) testing.TB { return ts.Value("test").(testing.TB) }
+
+// untilCommand runs the program again and again, until its stdout matches.
+func untilCommand(ts *testscript.TestScript, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[0])
+	if !eventually(func() bool { return ts.Exec(args[1], args[2:]...) == nil && pattern.MatchString(ts.ReadFile("stdout")) }) {
+		ts.Fatalf("gave up waiting")
 	}
-	return ""
 }
 
-func testOf(ts *testscript.TestScript) testing.TB { return ts.Value("test").(testing.TB) }
+// lapseCommand expires every lease, so that no script has to race a short one.
+func lapseCommand(ts *testscript.TestScript, _ []string) {
+	execSQL(testOf(ts), databaseOf(ts), `UPDATE runs SET lease_until = 1 WHERE closed_at = 0 AND claimed_at > 0;
+		UPDATE instances SET changed_at = (SELECT sequence + 1 FROM environments WHERE id = environment_id);
+		UPDATE environments SET wake_at = 1 WHERE status <> 'ended'`)
+}

@@ -12,14 +12,13 @@ import (
 )
 
 func init() {
-	scriptCommands["ssh-server"] = sshServerCommand
+	define("ssh-server", sshServerCommand)
 	scriptCommands["winrm-server"] = winrmServerCommand
 }
 
-// sshServerCommand is `ssh-server`. It runs OpenSSH at 127.0.0.1:$SSH_PORT with the key $SSH_HOST_KEY.
+// sshServerCommand runs OpenSSH at 127.0.0.1:$SSH_PORT with the key $SSH_HOST_KEY.
 // $SSH_USER, whose home is $SSH_HOME, logs in with $SSH_KEY, which is also the file ssh_key.
-func sshServerCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 0, "ssh-server")
+func sshServerCommand(ts *testscript.TestScript, _ []string) {
 	const user = "deploy"
 	sshd := hosttest.ServeSSH(scriptT{ts}, user, hosttest.SFTP)
 	ts.Setenv("SSH_PORT", strconv.Itoa(sshd.Address.Port))

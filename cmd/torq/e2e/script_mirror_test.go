@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/http"
@@ -41,14 +40,13 @@ const (
 )
 
 func init() {
-	scriptCommands["own-tools"] = ownToolsCommand
+	define("own-tools [NAME/VERSION...]", ownToolsCommand)
 	scriptCommands["provider-mirror"] = providerMirrorCommand
 	scriptCommands["publish-provider"] = publishProviderCommand
-	scriptCommands["stalled-channel"] = stalledChannelCommand
+	define("stalled-channel", stalledChannelCommand)
 }
 
-func ownToolsCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated, "own-tools [NAME/VERSION...]")
+func ownToolsCommand(ts *testscript.TestScript, args []string) {
 	own := ts.MkAbs(".tools")
 	ts.Setenv("TORQ_TOOLS_DIR", own)
 	ts.Setenv("TORQ_TOOL_SOURCES", "path")
@@ -72,11 +70,7 @@ func providerMirrorCommand(ts *testscript.TestScript, negated bool, args []strin
 	method := fmt.Sprintf("filesystem_mirror {\n    path = %q\n  }", dir)
 	if args[0] == "network" {
 		// Terraform insists on HTTPS.
-		server := httptest.NewTLSServer(networkMirror{dir: dir, cloud: ts.Getenv("CLOUD")}.routes())
-		ts.Defer(server.Close)
-		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
-		ts.Check(os.WriteFile(ts.MkAbs(".mirror.pem"), certificate, 0o644))
-		ts.Setenv("SSL_CERT_FILE", ts.MkAbs(".mirror.pem"))
+		server := serveTLS(ts, ".mirror.pem", networkMirror{dir: dir, cloud: ts.Getenv("CLOUD")}.routes())
 		method = fmt.Sprintf("network_mirror {\n    url = %q\n  }", server.URL+"/")
 	}
 	ts.Check(os.WriteFile(ts.MkAbs(".mirror.tfrc"), []byte("provider_installation {\n  "+method+"\n}\n"), 0o644))
@@ -182,8 +176,7 @@ func (m networkMirror) download(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
-func stalledChannelCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 0, "stalled-channel")
+func stalledChannelCommand(ts *testscript.TestScript, _ []string) {
 	cloud := ts.Getenv("CLOUD")
 	server := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		appendInCloud(cloud, "channel", "asked")
@@ -209,4 +202,31 @@ func appendInCloud(cloud, name, line string) {
 		defer file.Close()
 		fmt.Fprintln(file, line)
 	}
+}
+
+// providerVersions are those that the tests take from conda-forge. Each is unpacked, as registry.terraform.io/hashicorp/NAME.
+var providerVersions = map[string]string{
+	"archive": "2.8.0", "aws": "6.9.0", "helm": "3.1.2", "keycloak": "5.7.0", "kubernetes": "3.1.0",
+	"local": "2.9.0", "null": "3.3.0", "random": "3.9.0", "template": "2.2.0", "time": "0.14.0", "tls": "4.3.0",
+}
+
+func installProvider(name string) (prefix string, err error) {
+	pkg, version := "terraform-provider-"+name, providerVersions[name]
+	// It depends on a Terraform that the tests do not use.
+	return tooltest.Conda(pkg+"-"+version, "--no-deps", pkg+"=="+version)
+}
+
+// mirrorOf returns a CLI configuration that has these providers, and under which no registry is asked.
+func mirrorOf(names ...string) (string, error) {
+	methods := "  filesystem_mirror { path = \"/nonexistent\" }\n"
+	for i, name := range names {
+		prefix, err := installProvider(name)
+		if err != nil {
+			return "", err
+		} else if i == 0 {
+			methods = ""
+		}
+		methods += fmt.Sprintf("  filesystem_mirror { path = %q }\n", filepath.Join(prefix, "plugins"))
+	}
+	return "provider_installation {\n" + methods + "}\n", nil
 }

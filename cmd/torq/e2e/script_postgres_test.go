@@ -15,11 +15,11 @@ func TestHeavy_Servers(t *testing.T) {
 	database := storetest.NewServer(t)
 	url := database.Database(t)
 	db := storetest.SQL(t, url)
-	runScriptsWith(t, "testdata/servers", map[string]scriptCommand{
+	testscript.Run(t, scriptParams(t, "testdata/servers", map[string]scriptCommand{
 		"crash-postgres": func(*testscript.TestScript, bool, []string) { database.Crash() },
 		"start-postgres": func(ts *testscript.TestScript, _ bool, _ []string) { ts.Check(database.Start()) },
 		"await-leader":   func(ts *testscript.TestScript, _ bool, _ []string) { awaitLeader(ts, db) },
-	}, "TORQ_DATABASE_URL="+url)
+	}, "TORQ_DATABASE_URL="+url))
 }
 
 // awaitLeader waits until the background work has another leader than $LEADER, and sets that.

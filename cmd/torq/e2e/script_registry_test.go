@@ -9,12 +9,11 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
-func init() { scriptCommands["module-registry"] = moduleRegistryCommand }
+func init() { define("module-registry", moduleRegistryCommand) }
 
-// moduleRegistryCommand is `module-registry`. It points $TF_CLI_CONFIG_FILE at registry.test, where each module has
+// moduleRegistryCommand points $TF_CLI_CONFIG_FILE at registry.test, where each module has
 // the one version 1.0.0, which is the file .module.tar.gz. It appends the path of each request to $CLOUD/registry.
-func moduleRegistryCommand(ts *testscript.TestScript, negated bool, args []string) {
-	checkUsage(ts, !negated && len(args) == 0, "module-registry")
+func moduleRegistryCommand(ts *testscript.TestScript, _ []string) {
 	archive := ts.MkAbs(".module.tar.gz")
 	log, err := os.OpenFile(ts.Getenv("CLOUD")+"/registry", os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	ts.Check(err)

@@ -3,6 +3,9 @@ package e2e
 import (
 	"fmt"
 	"maps"
+	"runtime"
+	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -51,14 +54,20 @@ type scriptCommand = func(ts *testscript.TestScript, negated bool, args []string
 // scriptCommands is filled by the files that define them.
 var scriptCommands = map[string]scriptCommand{}
 
-func runScripts(t *testing.T, dir string, variables ...string) {
-	t.Helper()
-	runScriptsWith(t, dir, map[string]scriptCommand{}, variables...)
+// define adds a command that cannot be negated. It takes the arguments that usage shows: NAME, [NAME] or NAME....
+func define(usage string, run func(ts *testscript.TestScript, args []string)) {
+	words := strings.Fields(usage)
+	most := len(words) - 1
+	least := most - strings.Count(usage, "[")
+	scriptCommands[words[0]] = func(ts *testscript.TestScript, negated bool, args []string) {
+		checkUsage(ts, !negated && len(args) >= least && (len(args) <= most || strings.Contains(usage, "...")), usage)
+		run(ts, args)
+	}
 }
 
-func runScriptsWith(t *testing.T, dir string, commands map[string]scriptCommand, variables ...string) {
+func runScripts(t *testing.T, dir string, variables ...string) {
 	t.Helper()
-	testscript.Run(t, scriptParams(t, dir, commands, variables...))
+	testscript.Run(t, scriptParams(t, dir, map[string]scriptCommand{}, variables...))
 }
 
 func scriptParams(t *testing.T, dir string, commands map[string]scriptCommand, variables ...string) testscript.Params {
@@ -100,4 +109,38 @@ func (b *background) kill() {
 	for _, cmd := range b.script.BackgroundCmds() {
 		_ = cmd.Process.Kill()
 	}
+}
+
+func TestAFailedScriptEndsThoughItsAgentHoldsARun(t *testing.T) {
+	t.Parallel()
+	params := scriptParams(t, "testdata/failing", map[string]scriptCommand{})
+	script := &failingT{T: t}
+	var ended atomic.Bool
+	go func() {
+		defer ended.Store(true)
+		testscript.RunT(script, params)
+	}()
+	if !eventually(ended.Load) {
+		t.Fatal("the script has not ended")
+	}
+	if !script.failed || !strings.Contains(script.log.String(), "the-planned-failure does not exist") {
+		t.Errorf("the script did not fail at its last line:\n%s", &script.log)
+	}
+}
+
+// failingT runs a script whose failure is not the test's.
+type failingT struct {
+	*testing.T
+	failed bool
+	log    strings.Builder
+}
+
+func (f *failingT) Parallel()                            {}
+func (f *failingT) Verbose() bool                        { return false }
+func (f *failingT) Log(args ...any)                      { fmt.Fprintln(&f.log, args...) }
+func (f *failingT) Run(_ string, run func(testscript.T)) { run(f) }
+
+func (f *failingT) FailNow() {
+	f.failed = true
+	runtime.Goexit()
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"errors"
 	"io"
 	"os"
 	"os/exec"
@@ -51,11 +50,15 @@ func newTerminal(t *testing.T) *terminal {
 	prepare(t)
 	work := t.TempDir()
 	environ, err := setUpWorkDir(work)
-	if err = errors.Join(err, os.WriteFile(filepath.Join(work, "blueprints", "ask.yaml"), []byte(askingBlueprint), 0o644)); err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(func() { stopServer(work) })
-	return &terminal{t: t, work: work, environ: append(environ, "TERM=xterm-256color")}
+	term := &terminal{t: t, work: work, environ: append(environ, "TERM=xterm-256color")}
+	term.addBlueprint("ask.yaml", askingBlueprint)
+	return term
+}
+
+func (term *terminal) addBlueprint(name, text string) {
+	must(term.t, os.WriteFile(filepath.Join(term.work, "blueprints", name), []byte(text), 0o644))
 }
 
 func (term *terminal) torq(args ...string) *exec.Cmd {
@@ -80,9 +83,7 @@ func (term *terminal) run(args ...string) string {
 func (term *terminal) start(args ...string) {
 	cmd := term.torq(args...)
 	keys, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 40, Cols: 120})
-	if err != nil {
-		term.t.Fatal(err)
-	}
+	must(term.t, err)
 	term.cmd, term.keys = cmd, keys
 	term.t.Cleanup(func() { _, _ = cmd.Process.Kill(), keys.Close() })
 	go io.Copy(term, keys) //nolint:errcheck // ends with an error when torq exits
@@ -113,9 +114,8 @@ func (term *terminal) expect(text, keys string) {
 		term.t.Fatalf("%q never appeared in:\n%s", text, ansi.Strip(term.raw()))
 	}
 	if keys != "" {
-		if _, err := term.keys.WriteString(keys); err != nil {
-			term.t.Fatal(err)
-		}
+		_, err := term.keys.WriteString(keys)
+		must(term.t, err)
 	}
 }
 
@@ -158,9 +158,7 @@ func TestTerminalAsksBeforeAUsersTokensAreRevoked(t *testing.T) {
 	}
 	withPassword("user", "create", "dana", "--role", "admin")
 	server, err := home.Home(filepath.Join(term.work, ".torq")).Address()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	withPassword("login", server.URL, "--user", "dana")
 	term.run("token", "create", "deploy-bot", "--role", "member")
 	term.run("logout")
@@ -207,9 +205,7 @@ func TestTerminalInterruptStopsFollowingButNotTheWork(t *testing.T) {
 func TestTerminalAsksOneApprovalAfterAnother(t *testing.T) {
 	term := newTerminal(t)
 	const twice = `{spec_version: 2, grains: {a: {kind: shell, approvals: [{name: one}, {name: two}], spec: {activities: {deploy: {commands: [ls]}}}}}}`
-	if err := os.WriteFile(filepath.Join(term.work, "blueprints", "twice.yaml"), []byte(twice), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	term.addBlueprint("twice.yaml", twice)
 	term.start("env", "start", "blueprints/twice.yaml")
 	term.expect("Start a?", "y\n")
 	term.expect("Approval: two", "")
@@ -221,9 +217,7 @@ func TestTerminalAsksOneApprovalAfterAnother(t *testing.T) {
 func TestTerminalAsksNobodyWhoMayNotApprove(t *testing.T) {
 	term := newTerminal(t)
 	const gated = `{spec_version: 2, grains: {a: {kind: shell, approvals: [{name: one}], spec: {activities: {deploy: {commands: [ls]}}}}}}`
-	if err := os.WriteFile(filepath.Join(term.work, "blueprints", "gated.yaml"), []byte(gated), 0o644); err != nil {
-		t.Fatal(err)
-	}
+	term.addBlueprint("gated.yaml", gated)
 	term.run("env", "start", "blueprints/gated.yaml", "-n", "demo", "--detach")
 	term.start("env", "wait", "demo", "--token", term.run("token", "create", "mia", "--role", "member"))
 	term.expect("Somebody else must approve this: approving needs the role developer", "")

@@ -45,7 +45,6 @@ type repository struct {
 	modules map[moduleKey]moduleResult
 }
 
-// New returns a Checker that has read nothing yet.
 func New(ctx context.Context, setting Setting) *Checker {
 	return &Checker{setting, ctx, map[string]*repository{}}
 }

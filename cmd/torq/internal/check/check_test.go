@@ -2,31 +2,15 @@ package check
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"testing/fstest"
-
-	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/cmd/torq/internal/cli/clitest"
 )
-
-// write makes a repository from a txtar archive.
-func write(t *testing.T, layout string) string {
-	t.Helper()
-	files, root := fstest.MapFS{"blueprints": {Mode: fs.ModeDir}}, t.TempDir()
-	for _, file := range txtar.Parse([]byte(layout)).Files {
-		files[file.Name] = &fstest.MapFile{Data: file.Data}
-	}
-	if err := os.CopyFS(root, files); err != nil {
-		t.Fatal(err)
-	}
-	return root
-}
 
 const layout = `
 -- mod/main.tf --
@@ -64,7 +48,7 @@ func read(file string) ([]byte, *blueprint.Blueprint, blueprint.Diagnostics) {
 }
 
 func TestFindings(t *testing.T) {
-	root := write(t, layout)
+	root := clitest.Repository(t, layout)
 	const named = "source: {path: mod}, inputs: [name: a]"
 	// want has the start of each finding, after its severity.
 	for _, tt := range []struct{ kind, spec, shell, want string }{

@@ -35,7 +35,6 @@ type App struct {
 	printedJSON bool
 }
 
-// New returns an App that writes to these files.
 func New(stdout, stderr *os.File) *App {
 	return &App{Stdout: screen(stdout), Stderr: screen(stderr), Output: FormatText, rawStdout: stdout}
 }
@@ -123,7 +122,6 @@ func Usage(err error) error {
 	return Exit(ExitUsage, err)
 }
 
-// Usagef is Usage of a new error.
 func Usagef(format string, args ...any) error { return Usage(fmt.Errorf(format, args...)) }
 
 // ExitStatus is the status with which an error ends the process.

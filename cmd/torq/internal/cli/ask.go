@@ -42,7 +42,6 @@ func NewAnswerReader() AnswerReader {
 	return AnswerReader{bufio.NewScanner(io.LimitReader(os.Stdin, maxAnswers))}
 }
 
-// Ask returns one answer.
 func (r AnswerReader) Ask(ctx context.Context, title string, echo huh.EchoMode) (string, error) {
 	if CanAsk() {
 		return prompt(ctx, title, echo)

@@ -14,7 +14,6 @@ import (
 // LogOptions are the flags of a command that keeps running.
 type LogOptions struct{ Format, Level string }
 
-// AddLogFlags adds them to a command.
 func (o *LogOptions) AddLogFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Format, "log-format", "text", "the `FORMAT` of the log: text or json")
 	flags.StringVar(&o.Level, "log-level", "info", "the least `LEVEL` to log: debug, info, warn or error")
@@ -62,5 +61,4 @@ func hangUpSignals() []os.Signal {
 	return []os.Signal{syscall.SIGHUP}
 }
 
-// NoSandboxUsage is the help of --no-sandbox.
 const NoSandboxUsage = "do not confine runs, which can then read and change all that this user can"

@@ -18,7 +18,6 @@ func Version() string {
 	return "dev"
 }
 
-// OwnBinary is the running torq.
 func OwnBinary() (home.Binary, error) {
 	path, err := os.Executable()
 	if err != nil {

@@ -26,7 +26,6 @@ type Finding struct {
 // Check is what was looked at.
 type Check string
 
-// The checks.
 const (
 	Sources      Check = "sources"
 	Tools        Check = "tools"
@@ -42,7 +41,6 @@ func (c Check) Found(format string, args ...any) Finding {
 	return Finding{Check: c, Status: OK, Detail: fmt.Sprintf(format, args...)}
 }
 
-// As sets the status and the advice.
 func (f Finding) As(status Status, advice string) Finding {
 	f.Status, f.Advice = status, advice
 	return f

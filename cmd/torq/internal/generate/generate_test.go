@@ -2,27 +2,12 @@ package generate
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"strings"
 	"testing"
-	"testing/fstest"
 
-	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/torq-env/torq/cmd/torq/internal/cli/clitest"
 )
-
-// write makes a repository from a txtar archive.
-func write(t *testing.T, layout string) string {
-	t.Helper()
-	files, root := fstest.MapFS{"blueprints": {Mode: fs.ModeDir}}, t.TempDir()
-	for _, file := range txtar.Parse([]byte(layout)).Files {
-		files[file.Name] = &fstest.MapFile{Data: file.Data}
-	}
-	if err := os.CopyFS(root, files); err != nil {
-		t.Fatal(err)
-	}
-	return root
-}
 
 func TestAVariableBecomesAnInput(t *testing.T) {
 	const optional = `default: "" # empty keeps the module's default`
@@ -43,7 +28,7 @@ func TestAVariableBecomesAnInput(t *testing.T) {
 		"default = 1\nvalidation { condition = contains([1, 2], var.v) }":     "type: number default: 1 allowed-values: [1, 2]",
 		"default = null\nvalidation { condition = contains([\"a\"], var.v) }": `default: "" # empty leaves it null allowed-values: ["", a]`,
 	} {
-		root := write(t, "-- app/main.tf --\nvariable \"v\" {\n"+block+"\n}")
+		root := clitest.Repository(t, "-- app/main.tf --\nvariable \"v\" {\n"+block+"\n}")
 		result, err := Blueprint(t.Context(), root+"/app", root, nil)
 		if got := strings.Join(strings.Fields(result.Blueprint), " "); err != nil || !strings.Contains(got, "inputs: v: "+want+" grains:") {
 			t.Errorf("%s: got %s, %v\nwant %s", block, got, err, want)
@@ -68,7 +53,7 @@ func TestKindsNotesAndRefusals(t *testing.T) {
 		module + "terraform { source = \"../mod\" }\ninputs = { v = 1 }":      "# Set by app/terragrunt.hcl: v",
 		module + "terraform { source = \"../mod\" }\ninputs = run_cmd(\"a\")": "only Terragrunt can tell which variables the unit sets",
 	} {
-		root := write(t, layout)
+		root := clitest.Repository(t, layout)
 		result, err := Blueprint(t.Context(), root+"/app", root, nil)
 		if got := fmt.Sprint(result.Blueprint, result.Notes, err); !strings.Contains(got, want) {
 			t.Errorf("%s\ngot %s\nwant %s", layout, got, want)
@@ -83,7 +68,7 @@ func TestAnUnmarkedRootGrowsToHoldWhatTheUnitNeeds(t *testing.T) {
 		`terraform { source = "../../gone" }`: "a/b/app",
 		`include { path = find_in_parent_folders("root.hcl") }`: "a",
 	} {
-		top := write(t, "-- a/root.hcl --\n-- a/b/mod/main.tf --\n-- a/b/app/terragrunt.hcl --\n"+unit)
+		top := clitest.Repository(t, "-- a/root.hcl --\n-- a/b/mod/main.tf --\n-- a/b/app/terragrunt.hcl --\n"+unit)
 		if err := os.Remove(top + "/blueprints"); err != nil {
 			t.Fatal(err)
 		}

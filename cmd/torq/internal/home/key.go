@@ -102,7 +102,6 @@ func (h Home) PromoteKey() (retired string, err error) {
 	return retired, SyncDir(string(h))
 }
 
-// ReadKey reads a key from a file.
 func ReadKey(path string) (Key, error) {
 	text, err := os.ReadFile(path)
 	if err != nil {

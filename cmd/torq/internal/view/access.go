@@ -34,7 +34,6 @@ func TokenExpiry(at *time.Time) string {
 	return red.Render(Duration(time.Since(*at)) + " ago")
 }
 
-// Tokens writes a row for each token.
 func Tokens(w io.Writer, tokens []wire.Token) {
 	rows := [][]string{Header("NAME", "ROLE", "SPACE", "MADE BY", "EXPIRES")}
 	for _, token := range tokens {
@@ -42,7 +41,8 @@ func Tokens(w io.Writer, tokens []wire.Token) {
 			token.Space = "(all)"
 		}
 		rows = append(rows, []string{
-			Plain(token.Name), Plain(string(token.Role)), Plain(token.Space), cmp.Or(Plain(token.CreatedBy), "(server.json)"), TokenExpiry(token.ExpiresAt),
+			Plain(token.Name), Plain(string(token.Role)), Plain(token.Space),
+			cmp.Or(Plain(token.CreatedBy), "(server.json)"), TokenExpiry(token.ExpiresAt),
 		})
 	}
 	Table(w, "", rows)
@@ -61,7 +61,6 @@ func Spaces(w io.Writer, spaces []wire.Space, current string) {
 	Table(w, "", rows)
 }
 
-// SpaceLimits writes a line for each limit.
 func SpaceLimits(w io.Writer, space string, limits wire.SpaceLimits) {
 	const none = "no limit"
 	most := func(count int) string {
@@ -98,7 +97,6 @@ func UserRemoval(w io.Writer, program, name string, removal wire.UserRemoval) {
 	list("They were shown these agents' tokens, which keep working until `"+program+" agent create NAME --replace`:", removal.Agents)
 }
 
-// Grants writes a row for each grant.
 func Grants(w io.Writer, grants []wire.Grant) {
 	rows := [][]string{Header("NAME", "KIND", "ROLE")}
 	for _, grant := range grants {
@@ -124,7 +122,6 @@ func Roles(roles map[string]wire.Role) string {
 	return cmp.Or(strings.Join(parts, ", "), "no role")
 }
 
-// Users writes a row for each user.
 func Users(w io.Writer, users []wire.User) {
 	rows := [][]string{Header("NAME", "EMAIL", "GROUPS", "ROLES")}
 	for _, user := range users {

@@ -39,7 +39,6 @@ func Warnings(w io.Writer, environments []wire.Environment) {
 	}
 }
 
-// History writes a line for each event.
 func History(w io.Writer, events []wire.Event) {
 	rows := [][]string{Header("TIME", "BY", "GRAIN", "EVENT", "")}
 	for _, event := range events {
@@ -51,7 +50,6 @@ func History(w io.Writer, events []wire.Event) {
 	Table(w, "", rows)
 }
 
-// Revisions writes a line for each revision.
 func Revisions(w io.Writer, revisions []wire.Revision) {
 	rows := [][]string{Header("REVISION", "TIME", "BY", "KIND", "WAS ACTIVE", "")}
 	for _, r := range revisions {
@@ -82,7 +80,6 @@ func StateVersions(w io.Writer, versions []wire.StateVersion) {
 	Table(w, "", rows)
 }
 
-// Agents writes a row for each agent.
 func Agents(w io.Writer, agents []wire.Agent) {
 	rows := [][]string{Header("NAME", "STATUS", "PROCESSES", "RUNS", "QUEUED", "LABELS", "VERSION")}
 	for _, agent := range agents {

@@ -23,7 +23,6 @@ type Log struct {
 
 type logSource struct{ grain, stream string }
 
-// Write adds an entry.
 func (l *Log) Write(entry wire.LogEntry) {
 	source := logSource{entry.Grain, entry.Stream}
 	if l.unfinished != source {

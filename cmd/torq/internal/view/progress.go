@@ -46,7 +46,6 @@ func (l *Lines) Show(env wire.Environment, _ time.Time) {
 	}
 }
 
-// Break has nothing to do.
 func (*Lines) Break() {}
 
 var spinner = []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
@@ -67,7 +66,6 @@ type clock struct {
 	last  time.Time
 }
 
-// Show draws the grains.
 func (l *Live) Show(env wire.Environment, now time.Time) {
 	env = withUnits(env)
 	width, height := l.Size()

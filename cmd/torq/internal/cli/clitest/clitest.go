@@ -3,6 +3,7 @@ package clitest
 
 import (
 	"io"
+	"io/fs"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -10,7 +11,9 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"testing/fstest"
 
+	"github.com/rogpeppe/go-internal/txtar"
 	"github.com/spf13/cobra"
 	"mvdan.cc/sh/v3/shell"
 
@@ -104,4 +107,17 @@ func tempFile(t *testing.T) *os.File {
 	}
 	t.Cleanup(func() { file.Close() })
 	return file
+}
+
+// Repository makes a repository from a txtar archive.
+func Repository(t *testing.T, layout string) string {
+	t.Helper()
+	files, root := fstest.MapFS{"blueprints": {Mode: fs.ModeDir}}, t.TempDir()
+	for _, file := range txtar.Parse([]byte(layout)).Files {
+		files[file.Name] = &fstest.MapFile{Data: file.Data}
+	}
+	if err := os.CopyFS(root, files); err != nil {
+		t.Fatal(err)
+	}
+	return root
 }
