@@ -80,15 +80,11 @@ func (team *team) start(name string, variables []string, args ...string) {
 }
 
 // startAgent returns the agent's token.
-func (team *team) startAgent(name string, labels ...string) string {
+func (team *team) startAgent(name string, flags ...string) string {
 	team.t.Helper()
-	args := []string{"agent", "create", name}
-	for _, label := range labels {
-		args = append(args, "--label", label)
-	}
-	token := team.newToken(args...)
+	token := team.newToken(append([]string{"agent", "create", name}, flags...)...)
 	team.start(name, []string{"TORQ_URL=" + team.url, "TORQ_TOKEN=" + token, "TORQ_HOME=" + filepath.Join(team.work, "."+name), "AGENT=" + name},
-		append([]string{"agent", "run", "--name", name, "--log-format", "json", "--log-level", "debug"}, args[3:]...)...)
+		append([]string{"agent", "run", "--name", name, "--log-format", "json", "--log-level", "debug"}, flags...)...)
 	return token
 }
 

@@ -55,7 +55,7 @@ func TestATeamLaunchesFromTheCatalogOnTwoAgentsAndExpiryEndsIt(t *testing.T) {
 	team.torq(key, "param", "set", "api_key", "-", "--sensitive")
 	team.call(team.admin, http.MethodPut, "/credentials/deploy", fmt.Sprintf(`{"type": "generic", "values": {"DEPLOY": %q}}`, deploy), http.StatusOK)
 	member, developer := team.newToken("token", "create", "mia", "--role", "member"), team.newToken("token", "create", "dev", "--role", "developer")
-	east, west := team.startAgent("east"), team.startAgent("west", "gpu")
+	east, west := team.startAgent("east"), team.startAgent("west", "--label", "gpu")
 
 	var env wire.Environment
 	await := func(status wire.EnvironmentStatus) {

@@ -27,12 +27,8 @@ outputs:
 func TestTerminalAsksInEveryStyle(t *testing.T) {
 	term := newTerminal(t)
 	term.addBlueprint("styled.yaml", styledBlueprint)
-	start := func(given ...string) {
-		args := []string{"env", "start", "blueprints/styled.yaml"}
-		for _, pair := range given {
-			args = append(args, "-i", pair)
-		}
-		term.start(args...)
+	start := func(first, second, third string) {
+		term.start("env", "start", "blueprints/styled.yaml", "-i", first, "-i", second, "-i", third)
 	}
 	start("size=small", "lease=1h", "owner=me")
 	term.expect("west", "xjjx\r")

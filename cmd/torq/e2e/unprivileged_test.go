@@ -44,7 +44,10 @@ func runAsNobody() (int, error) {
 	syscall.Umask(0o022)
 	self, err := os.Executable()
 	tests, checkout := filepath.Join(binDir, "torq.test"), filepath.Join(binDir, "checkout")
-	if err := errors.Join(err, os.Chmod(binDir, 0o755), copyFile(self, tests), copyCheckout(checkout)); err != nil {
+	toCheckout := func(path string) error {
+		return copyFile(filepath.Join(checkoutRoot, path), filepath.Join(checkout, path))
+	}
+	if err := errors.Join(err, os.Chmod(binDir, 0o755), copyFile(self, tests), eachCheckoutFile(toCheckout)); err != nil {
 		return 1, err
 	}
 	// It may lie in root's home.
@@ -79,12 +82,6 @@ func runAsNobody() (int, error) {
 func namesRootsFolder(variable string) bool {
 	return slices.ContainsFunc([]string{"XDG_", "TMPDIR=", "GOTMPDIR=", "MAMBA_ROOT_PREFIX=", "CONDA_PREFIX=", "CONDA_PKGS_DIRS="},
 		func(prefix string) bool { return strings.HasPrefix(variable, prefix) })
-}
-
-func copyCheckout(to string) error {
-	return eachCheckoutFile(func(path string) error {
-		return copyFile(filepath.Join(checkoutRoot, path), filepath.Join(to, path))
-	})
 }
 
 // eachCheckoutFile leaves out the history, and what make has built.

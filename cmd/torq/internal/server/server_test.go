@@ -32,11 +32,16 @@ var admin = access.Caller{Name: "admin", Space: "default", Roles: map[string]acc
 
 var quiet = slog.New(slog.DiscardHandler)
 
-func testConfig(t *testing.T) Config {
-	binary := filepath.Join(t.TempDir(), "torq")
-	if err := os.WriteFile(binary, []byte("no run starts it"), 0o755); err != nil {
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func testConfig(t *testing.T) Config {
+	binary := filepath.Join(t.TempDir(), "torq")
+	must(t, os.WriteFile(binary, []byte("no run starts it"), 0o755))
 	return Config{
 		Machine: confine.Machine{Home: home.Home(t.TempDir()), Binary: home.Binary{Path: binary}},
 		Listen:  "127.0.0.1:0", Log: quiet, Ready: func(home.Address) {},
@@ -48,9 +53,7 @@ func TestLocalServerExitsByItself(t *testing.T) {
 	config.IdleExit = 100 * time.Millisecond
 	var published home.Address
 	config.Ready = func(home.Address) { published, _ = config.Home.Address() }
-	if err := Run(t.Context(), t.Context(), config); err != nil {
-		t.Fatal(err)
-	}
+	must(t, Run(t.Context(), t.Context(), config))
 	if published.PID != os.Getpid() || published.Token == "" || !strings.HasPrefix(published.URL, "http://127.0.0.1:") {
 		t.Errorf("server.json said %+v", published)
 	}
@@ -82,9 +85,8 @@ func TestIdleMeansNoRequestAndNoLiveEnvironment(t *testing.T) {
 		}
 
 		after(3*idle, false, "with a live environment")
-		if _, err := environments.Teardown.End(t.Context(), admin, "demo", teardown.End{}); err != nil {
-			t.Fatal(err)
-		}
+		_, err := environments.Teardown.End(t.Context(), admin, "demo", teardown.End{})
+		must(t, err)
 		after(idle-time.Minute, false, "before the time was up")
 		requests.ServeHTTP(httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/", nil))
 		after(idle-time.Minute, false, "soon after a request")
@@ -98,14 +100,10 @@ func TestIdleMeansNoRequestAndNoLiveEnvironment(t *testing.T) {
 func engineWithOneEnvironment(t *testing.T) *engine.Engine {
 	ctx, tree := t.Context(), t.TempDir()
 	records, err := store.Open(ctx, filepath.Join(t.TempDir(), "torq.db"), make([]byte, store.KeySize))
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(func() { records.Close() })
 	environments, err := engine.New(ctx, records, engine.Config{Mirrors: t.TempDir(), Log: quiet})
-	if err = errors.Join(err, os.WriteFile(filepath.Join(tree, "main.tf"), nil, 0o644)); err != nil {
-		t.Fatal(err)
-	}
+	must(t, errors.Join(err, os.WriteFile(filepath.Join(tree, "main.tf"), nil, 0o644)))
 	var archive bytes.Buffer
 	digest, packErr := source.Pack(ctx, tree, &archive)
 	addErr := environments.Sources.AddSnapshot(ctx, admin, digest, &archive)
@@ -114,9 +112,7 @@ func engineWithOneEnvironment(t *testing.T) *engine.Engine {
 		Name: "demo", Snapshots: map[string]string{"": digest},
 		Source: []byte("{spec_version: 2, grains: {a: {kind: terraform, spec: {source: {path: .}}}}}"),
 	})
-	if err = errors.Join(packErr, addErr, err); err != nil {
-		t.Fatal(err)
-	}
+	must(t, errors.Join(packErr, addErr, err))
 	return environments
 }
 
@@ -151,9 +147,7 @@ func TestRequestInFlightFinishes(t *testing.T) {
 	// Each connection has reached its handler, or been answered, when this returns.
 	send := func(head string) (net.Conn, *bufio.Reader) {
 		conn, err := net.Dial("tcp", strings.TrimPrefix(address.URL, "http://"))
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		t.Cleanup(func() { conn.Close() })
 		fmt.Fprintf(conn, "%s\r\nHost: torq\r\nAuthorization: Bearer %s\r\n\r\n", head, address.Token)
 		replies := bufio.NewReader(conn)

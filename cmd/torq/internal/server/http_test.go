@@ -53,15 +53,12 @@ func TestSteadyUploadThenLongWaitThenSteadyDownload(t *testing.T) {
 			_, _ = client.Write(make([]byte, stride))
 		}
 		reply, err := http.ReadResponse(bufio.NewReader(client), nil)
-		if err != nil {
-			t.Fatal(err)
-		}
+		must(t, err)
 		defer reply.Body.Close()
 		for range strides {
 			time.Sleep(stallAfter / 3)
-			if _, err := io.ReadFull(reply.Body, make([]byte, stride)); err != nil {
-				t.Fatal(err)
-			}
+			_, err := io.ReadFull(reply.Body, make([]byte, stride))
+			must(t, err)
 		}
 	})
 }
