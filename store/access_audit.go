@@ -18,7 +18,7 @@ type AuditEntry struct {
 func (t *Tx) Audit(entry AuditEntry) error {
 	return t.exec(`INSERT INTO audit (id, seq, at, space, actor, action, target, environment_id, detail)
 		SELECT ?, COUNT(*), ?, ?, ?, ?, ?, ?, ? FROM audit WHERE at = ?`,
-		NewID(), toMillis(entry.At), entry.Space, entry.Actor, entry.Action, entry.Target, entry.EnvironmentID, entry.Detail, toMillis(entry.At))
+		NewID(), entry.At, entry.Space, entry.Actor, entry.Action, entry.Target, entry.EnvironmentID, entry.Detail, entry.At)
 }
 
 // AuditFilter selects audit entries. An empty field matches everything.

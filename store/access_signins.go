@@ -17,11 +17,11 @@ func (t *Tx) Attempts(name, address string) ([]Attempt, error) {
 
 // AddAttempt records an attempt, which counts as a failure until AddKnownAddress.
 func (t *Tx) AddAttempt(name, address string, now time.Time) error {
-	return t.exec(`INSERT INTO sign_in_attempts (name_hash, address, at) VALUES (?, ?, ?)`, hash(name), address, toMillis(now))
+	return t.exec(`INSERT INTO sign_in_attempts (name_hash, address, at) VALUES (?, ?, ?)`, hash(name), address, now)
 }
 
 func (t *Tx) ForgetAttempts(until time.Time) error {
-	return t.exec(`DELETE FROM sign_in_attempts WHERE at <= ?`, toMillis(until))
+	return t.exec(`DELETE FROM sign_in_attempts WHERE at <= ?`, until)
 }
 
 // AddKnownAddress records that a user gave their password from an address, and forgets their attempts from there.
@@ -42,5 +42,5 @@ func (t *Tx) EndSignIn(secret string) error {
 }
 
 func (t *Tx) DropExpiredSignIns(name string, now time.Time) error {
-	return t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND expires_at <= ?`, name, toMillis(now))
+	return t.exec(`DELETE FROM tokens WHERE role = '' AND name = ? AND expires_at <= ?`, name, now)
 }

@@ -56,7 +56,7 @@ type PasswordHash struct {
 func (t *Tx) AddUser(name string, password PasswordHash, now time.Time) error {
 	sealed := sealJSON(t, place{"users.password", name}, password)
 	return t.exec(`INSERT INTO users (id, name, email, password, created_at) VALUES (?, ?, '', ?, ?)`,
-		"user:"+NewID(), name, sealed, toMillis(now))
+		"user:"+NewID(), name, sealed, now)
 }
 
 func (t *Tx) Password(name string) (PasswordHash, error) {

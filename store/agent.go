@@ -32,17 +32,17 @@ func (t *Tx) SaveAgent(agent Agent, token string) error {
 	}
 	return t.exec(`INSERT INTO agents (space, name, token_hash, labels) VALUES (?, ?, ?, ?)
 		ON CONFLICT (space, name) DO UPDATE SET token_hash = excluded.token_hash, labels = excluded.labels`,
-		agent.Space, agent.Name, hash(token), jsonList[string](agent.Labels))
+		agent.Space, agent.Name, hash(token), agent.Labels)
 }
 
 func (t *Tx) SetAgentLabels(agent Agent) error {
-	return t.exec(`UPDATE agents SET labels = ? WHERE space = ? AND name = ?`, jsonList[string](agent.Labels), agent.Space, agent.Name)
+	return t.exec(`UPDATE agents SET labels = ? WHERE space = ? AND name = ?`, agent.Labels, agent.Space, agent.Name)
 }
 
 // SetProcessLabels replaces the labels by which a process takes runs.
 func (t *Tx) SetProcessLabels(space string, p Process) error {
 	return t.exec(`UPDATE agent_processes SET labels = ? WHERE space = ? AND agent = ? AND id = ?`,
-		jsonList[string](p.Labels), space, p.Agent, p.ID)
+		p.Labels, space, p.Agent, p.ID)
 }
 
 // RemoveAgent removes an agent with its processes. Grains that ran on it keep its name.
@@ -65,7 +65,7 @@ type Process struct {
 
 // Processes lists the processes of a space's agents that were seen after a time.
 func (t *Tx) Processes(space string, seenAfter time.Time) ([]Process, error) {
-	return allRecords[Process](t, selectProcess+`WHERE space = ? AND seen_at > ? ORDER BY agent, id`, space, toMillis(seenAfter))
+	return allRecords[Process](t, selectProcess+`WHERE space = ? AND seen_at > ? ORDER BY agent, id`, space, seenAfter)
 }
 
 // Process returns a process, however long ago it was seen.
@@ -79,17 +79,17 @@ const selectProcess = `SELECT agent, id, version, labels, max_runs, draining, se
 
 // SaveProcess records that a process was seen. Draining is never cleared, since an older announcement may arrive late.
 func (t *Tx) SaveProcess(space string, p Process) error {
-	if err := t.exec(`UPDATE agents SET seen_at = ? WHERE space = ? AND name = ?`, toMillis(p.SeenAt), space, p.Agent); err != nil {
+	if err := t.exec(`UPDATE agents SET seen_at = ? WHERE space = ? AND name = ?`, p.SeenAt, space, p.Agent); err != nil {
 		return err
 	}
 	return t.exec(`INSERT INTO agent_processes (space, agent, id, labels, max_runs, version, draining, seen_at, unconfined)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (space, agent, id) DO UPDATE
 		SET labels = excluded.labels, draining = agent_processes.draining OR excluded.draining, seen_at = excluded.seen_at`,
-		space, p.Agent, p.ID, jsonList[string](p.Labels), p.MaxRuns, p.Version, p.Draining, toMillis(p.SeenAt), p.Unconfined)
+		space, p.Agent, p.ID, p.Labels, p.MaxRuns, p.Version, p.Draining, p.SeenAt, p.Unconfined)
 }
 
 // RemoveProcesses removes one of an agent's processes by id, and any others that were last seen before seenBefore.
 func (t *Tx) RemoveProcesses(space, agent, id string, seenBefore time.Time) error {
 	return t.exec(`DELETE FROM agent_processes WHERE space = ? AND agent = ? AND (id = ? OR seen_at < ?)`,
-		space, agent, id, toMillis(seenBefore))
+		space, agent, id, seenBefore)
 }

@@ -80,15 +80,11 @@ var diskFullErrnos = []syscall.Errno{syscall.ENOSPC, syscall.EDQUOT, syscall.EFB
 var outageStates = []string{"08", "25006", "25P03", "40", "53", "57", "58"}
 
 func isOutage(err error) bool {
-	var sqliteErr sqlite3.Error
-	var pgErr *pgconn.PgError
-	var netErr net.Error
-	switch {
-	case errors.As(err, &sqliteErr):
+	if sqliteErr, ok := errors.AsType[sqlite3.Error](err); ok {
 		return sqliteErr.Code == sqlite3.ErrIoErr || sqliteErr.Code == sqlite3.ErrBusy
-	case errors.As(err, &pgErr):
+	} else if pgErr, ok := errors.AsType[*pgconn.PgError](err); ok {
 		return slices.ContainsFunc(outageStates, func(state string) bool { return strings.HasPrefix(pgErr.Code, state) })
 	}
-	return errors.As(err, &netErr) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return errors.As(err, new(net.Error)) || errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		errors.Is(err, io.EOF) || errors.Is(err, pgconn.ErrConnClosed) || pgconn.SafeToRetry(err)
 }

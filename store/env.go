@@ -58,8 +58,8 @@ func (t *Tx) CreateEnvironment(env Environment, revision Revision, instances []N
 		(id, space, name, blueprint, repository, launch_key, owner, owner_id, revision, created_at, latest_expiry, shell, status,
 		expires_at, details)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?, ?, ?, ?)`,
-		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, env.OwnerID, toMillis(env.CreatedAt),
-		toMillis(env.LatestExpiry), sealedShell, lifecycle.Launching, toMillis(env.State.ExpiresAt), jsonColumn[Details]{env.Details})
+		env.ID, env.Space, env.Name, env.Blueprint, env.Repository, env.LaunchKey, env.Owner, env.OwnerID, env.CreatedAt,
+		env.LatestExpiry, sealedShell, lifecycle.Launching, env.State.ExpiresAt, jsonColumn[Details]{env.Details})
 	if err != nil {
 		return fmt.Errorf("create environment: %w", err)
 	}
@@ -105,7 +105,7 @@ func (t *Tx) EnvironmentStatus(envID string) (EnvironmentStatus, error) {
 
 // DueEnvironments lists the ids of the environments that have a deadline due.
 func (t *Tx) DueEnvironments(now time.Time) ([]string, error) {
-	return all[string](t, `SELECT id FROM environments WHERE wake_at > 0 AND wake_at <= ? ORDER BY wake_at`, toMillis(now))
+	return all[string](t, `SELECT id FROM environments WHERE wake_at > 0 AND wake_at <= ? ORDER BY wake_at`, now)
 }
 
 // AdvanceSequence tells watchers of a visible change that did not go through Save.
@@ -136,4 +136,37 @@ func (t *Tx) removeEnvironment(id string) error {
 		`DELETE FROM revisions`+ofEnvironment,
 		`DELETE FROM environment_labels`+ofEnvironment,
 		`DELETE FROM environments WHERE id = ?`)
+}
+
+// Event is an entry of an environment's history.
+type Event struct {
+	At time.Time
+	// Actor is empty for what torq did by itself.
+	Actor string
+	// Kind is a new status, or the name of what the actor did.
+	Kind string
+	// Grain is empty for the environment itself.
+	Grain   string
+	Message string
+	// Revision is set by the store.
+	Revision int
+}
+
+func (t *Tx) AddEvent(envID string, event Event) error {
+	return t.exec(`INSERT INTO events (environment_id, seq, revision, at, actor, kind, grain, message)
+		SELECT ?, COALESCE(MAX(seq), 0) + 1, (SELECT revision FROM environments WHERE id = ?), ?, ?, ?, ?, ? FROM events
+		WHERE environment_id = ?`,
+		envID, envID, event.At, event.Actor, event.Kind, event.Grain, event.Message, envID)
+}
+
+// Events returns the history, oldest first.
+func (t *Tx) Events(envID string) ([]Event, error) {
+	return allRecords[Event](t, `SELECT at, actor, kind, grain, message, revision FROM events WHERE environment_id = ? ORDER BY seq`, envID)
+}
+
+// AtGateSince returns when a grain last began to await approval.
+func (t *Tx) AtGateSince(envID, name string) (time.Time, error) {
+	at, err := get[millis](t, `SELECT COALESCE(MAX(at), 0) FROM events WHERE environment_id = ? AND grain = ?
+		AND kind = 'awaiting_approval'`, envID, name)
+	return at.time(), err
 }

@@ -10,48 +10,26 @@ import (
 	"github.com/torq-env/torq/grain/lifecycle"
 )
 
-type environmentRow struct {
-	ID, Space, Name, FirstName, Blueprint, Repository    string
-	Owner, OwnerID, Reason, OutputsError                 string
-	Revision, EndFailures                                int
-	Sequence                                             int64
-	Status                                               lifecycle.Status
-	EndMode                                              lifecycle.EndMode
-	Cancelled, HasOutputs, HasCapturedSecrets            bool
-	CreatedAt, EndedAt, LatestExpiry, ExpiresAt, RetryAt millis
-	Round                                                jsonColumn[lifecycle.Round]
-	Inspection                                           jsonColumn[lifecycle.Inspection]
-	Details                                              jsonColumn[Details]
-}
-
+// instanceRow has the columns that are not fields of the instance, or that take the place of one: name and past.
 type instanceRow struct {
 	rowKey
-	Parent, Kind, Reason, GateDigest                    string
-	Status                                              lifecycle.GrainStatus
-	MaxParallel, Restarts                               int
-	Approvals                                           jsonList[lifecycle.Approval]
-	DependsOn                                           jsonList[string]
-	Rendered, Gated, Keep, Owned, Unaccounted, HasUnits bool
-	DestroyBegun, DestroyFailed, Killed, StateComplete  bool
-	GateApproved, GateReplaced, Inspect                 bool
-	Past                                                jsonColumn[storedPast]
-	Recovery                                            jsonColumn[lifecycle.Recovery]
-
-	// These come from its open run, if it has one.
-	RunID                string
-	Action               grain.Action
-	Applying, Cancel     bool
-	LeaseUntil, Deadline millis
+	lifecycle.Instance
+	Past                       storedPast
+	Unaccounted, StateComplete bool
 }
 
 // Environment loads an environment with its instances and their open runs. In Write, or in its own Change,
 // nothing else can change it until the transaction ends.
 func (t *Tx) Environment(id string) (*Environment, error) {
-	row, err := get[environmentRow](t, `SELECT id, space, name, blueprint, repository, owner, owner_id, reason, revision, sequence,
-		status, cancelled, created_at, ended_at, latest_expiry, expires_at, end_mode,
-		outputs IS NOT NULL AND NOT outputs_stale AS has_outputs, round, inspection, outputs_error, end_failures, retry_at,
-		first_name, details, EXISTS (SELECT 1 FROM readings WHERE environment_id = environments.id) AS has_captured_secrets
-		FROM environments WHERE id = ?`, id)
+	row, err := first(allRecords[struct {
+		Environment
+		HasReadings bool
+	}](t, `SELECT id, space, name, first_name, blueprint, repository, owner, owner_id, revision, sequence, details,
+		created_at, ended_at, latest_expiry, EXISTS (SELECT 1 FROM readings WHERE environment_id = environments.id) AS has_readings,
+		status AS "state.status", reason AS "state.reason", expires_at AS "state.expires_at", cancelled AS "state.cancelled",
+		end_mode AS "state.end_mode", end_failures AS "state.end_failures", retry_at AS "state.retry_at",
+		outputs IS NOT NULL AND NOT outputs_stale AS "state.has_outputs", outputs_error AS "state.outputs_error",
+		round AS "state.round", inspection AS "state.inspection" FROM environments WHERE id = ?`, id))
 	if err != nil {
 		return nil, err
 	}
@@ -59,18 +37,9 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := &Environment{
-		ID: row.ID, Space: row.Space, Name: row.Name, Blueprint: row.Blueprint, Repository: row.Repository,
-		Owner: row.Owner, OwnerID: row.OwnerID, Revision: row.Revision, Sequence: row.Sequence,
-		FirstName: row.FirstName, Details: row.Details.value, hasCapturedSecrets: row.HasCapturedSecrets,
-		CreatedAt: row.CreatedAt.time(), EndedAt: row.EndedAt.time(), LatestExpiry: row.LatestExpiry.time(),
-		State: lifecycle.Environment{
-			Status: row.Status, Reason: row.Reason, ExpiresAt: row.ExpiresAt.time(), EndMode: row.EndMode,
-			Cancelled: row.Cancelled, HasOutputs: row.HasOutputs, OutputsError: row.OutputsError,
-			EndFailures: row.EndFailures, RetryAt: row.RetryAt.time(), Round: row.Round.value, Inspection: row.Inspection.value,
-		},
-	}
-	env.savedStatus, env.saved, env.instanceIDs = row.Status, slices.Clip(saved.items), slices.Clip(saved.ids)
+	env := &row.Environment
+	env.hasCapturedSecrets = row.HasReadings
+	env.savedStatus, env.saved, env.instanceIDs = env.State.Status, slices.Clip(saved.items), slices.Clip(saved.ids)
 	env.State.Instances = lifecycle.NewInstanceList(len(saved.items))
 	for _, in := range saved.items {
 		env.State.Instances = append(env.State.Instances, *in)
@@ -79,13 +48,13 @@ func (t *Tx) Environment(id string) (*Environment, error) {
 }
 
 func (t *Tx) changedStates(envID string, after int64) ([]change[lifecycle.Instance], error) {
-	rows, err := all[instanceRow](t, selectRowKey+`i.reason, i.status, i.rendered_id <> '' AS rendered,
+	rows, err := allRecords[instanceRow](t, selectRowKey+`i.reason, i.status, i.rendered_id <> '' AS rendered,
 		i.gated, i.keep, i.owned, i.unaccounted, i.restarts, i.depends_on, i.destroy_begun, i.destroy_failed,
-		i.killed, i.state_complete, i.gate_digest, i.gate_approved, i.gate_replaced,
-		i.parent, i.kind, i.max_parallel, i.approvals, i.has_units, i.inspect, i.past, i.recovery,
-		COALESCE(r.id, '') AS run_id, COALESCE(r.action, '') AS action,
-		COALESCE(r.applying, FALSE) AS applying, COALESCE(r.cancel, FALSE) AS cancel,
-		COALESCE(r.lease_until, 0) AS lease_until, COALESCE(r.deadline, 0) AS deadline
+		i.killed, i.state_complete, i.gate_digest AS "gate.digest", i.gate_approved AS "gate.approved",
+		i.gate_replaced AS "gate.replaced", i.parent, i.kind, i.max_parallel, i.approvals, i.has_units AS units, i.inspect,
+		i.past, i.recovery, COALESCE(r.id, '') AS "run.id", COALESCE(r.action, '') AS "run.action",
+		COALESCE(r.applying, FALSE) AS "run.applying", COALESCE(r.cancel, FALSE) AS "run.cancel",
+		COALESCE(r.lease_until, 0) AS "run.lease_until", COALESCE(r.deadline, 0) AS "run.deadline"
 		FROM instances i LEFT JOIN `+openRun+changedSince, envID, after)
 	changes := make([]change[lifecycle.Instance], len(rows))
 	for i, row := range rows {
@@ -95,23 +64,11 @@ func (t *Tx) changedStates(envID string, after int64) ([]change[lifecycle.Instan
 }
 
 func (row instanceRow) instance() lifecycle.Instance {
+	in := row.Instance
+	in.Name, in.Traits, in.Past = row.rowKey.Name, kinds.Traits(in.Kind), row.Past.Past
 	// Transactions share these lists, so an append must copy.
-	past := &row.Past.value
-	row.DependsOn, row.Approvals = slices.Clip(row.DependsOn), slices.Clip(row.Approvals)
-	past.AppliedDeps, past.LeftBehind = slices.Clip(past.AppliedDeps), slices.Clip(past.LeftBehind)
-	in := lifecycle.Instance{
-		Name: row.Name, DependsOn: row.DependsOn, Status: row.Status, Reason: row.Reason,
-		Parent: row.Parent, MaxParallel: row.MaxParallel, Kind: row.Kind, Traits: kinds.Traits(row.Kind), Approvals: row.Approvals,
-		Rendered: row.Rendered, Gated: row.Gated, Keep: row.Keep, Owned: row.Owned,
-		DestroyBegun: row.DestroyBegun, DestroyFailed: row.DestroyFailed,
-		Killed: row.Killed, Restarts: row.Restarts,
-		Units: row.HasUnits, Inspect: row.Inspect, Past: past.Past, Recovery: row.Recovery.value,
-		Gate: lifecycle.Gate{Digest: row.GateDigest, Approved: row.GateApproved, Replaced: row.GateReplaced},
-		Run: lifecycle.Run{
-			ID: row.RunID, Action: row.Action, Applying: row.Applying, Cancel: row.Cancel,
-			LeaseUntil: row.LeaseUntil.time(), Deadline: row.Deadline.time(),
-		},
-	}
+	in.DependsOn, in.Approvals = slices.Clip(in.DependsOn), slices.Clip(in.Approvals)
+	in.AppliedDeps, in.LeftBehind = slices.Clip(in.AppliedDeps), slices.Clip(in.LeftBehind)
 	row.readStates(&in)
 	return in
 }
@@ -158,9 +115,9 @@ func (t *Tx) Save(env *Environment, decision lifecycle.Decision, now time.Time) 
 	return t.exec(`UPDATE environments SET sequence = ?, status = ?, reason = ?, expires_at = ?, end_mode = ?,
 		cancelled = ?, outputs_error = ?, end_failures = ?, retry_at = ?, ended_at = ?, wake_at = ?,
 		outputs_stale = ?, round = ?, inspection = ? WHERE id = ?`,
-		env.Sequence, next.Status, next.Reason, toMillis(next.ExpiresAt), next.EndMode, next.Cancelled,
-		next.OutputsError, next.EndFailures, toMillis(next.RetryAt), toMillis(env.EndedAt),
-		toMillis(decision.WakeAt), !next.HasOutputs, jsonColumn[lifecycle.Round]{next.Round},
+		env.Sequence, next.Status, next.Reason, next.ExpiresAt, next.EndMode, next.Cancelled,
+		next.OutputsError, next.EndFailures, next.RetryAt, env.EndedAt,
+		decision.WakeAt, !next.HasOutputs, jsonColumn[lifecycle.Round]{next.Round},
 		jsonColumn[lifecycle.Inspection]{next.Inspection}, env.ID)
 }
 
@@ -197,7 +154,7 @@ func configurationOf(in *lifecycle.Instance) string {
 func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Instance, inspection lifecycle.Inspection, now time.Time) error {
 	run := &in.Run
 	if before.Open() && before.ID != run.ID {
-		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, toMillis(now), before.ID); err != nil {
+		if err := t.exec(`UPDATE runs SET closed_at = ? WHERE id = ?`, now, before.ID); err != nil {
 			return err
 		}
 	}
@@ -206,7 +163,7 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Inst
 		return nil
 	case run.ID != "":
 		return t.exec(`UPDATE runs SET applying = ?, cancel = ?, lease_until = ?, deadline = ? WHERE id = ?`,
-			run.Applying, run.Cancel, toMillis(run.LeaseUntil), toMillis(run.Deadline), run.ID)
+			run.Applying, run.Cancel, run.LeaseUntil, run.Deadline, run.ID)
 	}
 	if !run.Action.Inspects() {
 		inspection = lifecycle.Inspection{}
@@ -223,5 +180,5 @@ func (t *Tx) saveRun(instanceID string, before lifecycle.Run, in *lifecycle.Inst
 		CASE WHEN ? AND i.agent <> '' THEN i.agent ELSE c.agent END, c.selectors, ?, ?, ?
 		FROM instances i JOIN environments e ON e.id = i.environment_id
 		LEFT JOIN configurations c ON c.id = i.`+configurationOf(in)+` WHERE i.id = ?`,
-		run.ID, run.Action, pinned, pinned, toMillis(now), inspection.Number, instanceID)
+		run.ID, run.Action, pinned, pinned, now, inspection.Number, instanceID)
 }

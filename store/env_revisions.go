@@ -86,7 +86,7 @@ func (t *Tx) AddRevision(env *Environment, entry RevisionEntry, revision Revisio
 	number := entry.Number
 	content := sealJSON(t, numberedPlace("revisions.content", env.ID, number), revision)
 	err := t.exec(`INSERT INTO revisions (environment_id, number, created_at, created_by, kind, summary, content) VALUES (?, ?, ?, ?, ?, ?, ?)`,
-		env.ID, number, toMillis(entry.At), entry.By, entry.Kind, entry.Summary, content)
+		env.ID, number, entry.At, entry.By, entry.Kind, entry.Summary, content)
 	if err != nil {
 		return fmt.Errorf("add revision: %w", err)
 	}
@@ -138,4 +138,36 @@ func (t *Tx) RevisionAndCapturedSecrets(env *Environment) (revision Revision, re
 func (t *Tx) Revision(envID string, number int) (Revision, error) {
 	return querySealedJSON[Revision](t, numberedPlace("revisions.content", envID, number),
 		`SELECT content FROM revisions WHERE environment_id = ? AND number = ?`, envID, number)
+}
+
+// currentRevision caches the revision, so that each run need not decode the whole blueprint. Revisions are immutable,
+// so only the number must match.
+func (t *Tx) currentRevision(env *Environment) (Revision, error) {
+	cached, number := &t.store.revisions, int64(env.Revision)
+	if last, ok := cached.get(env.ID); ok && last.sequence == number {
+		return last.items[0].clone(), nil
+	}
+	revision, err := t.Revision(env.ID, env.Revision)
+	if err != nil {
+		return Revision{}, err
+	}
+	size := rowSize + len(revision.Source)
+	for _, input := range revision.Inputs {
+		size += len(input.JSON)
+	}
+	t.cacheAfterCommit(func() {
+		cached.put(env.ID, instanceSet[Revision]{sequence: number, items: []*Revision{&revision}, size: size})
+	})
+	return revision.clone(), nil
+}
+
+// clone shares only the bytes of the source and of values, which nothing writes into.
+func (r Revision) clone() Revision {
+	r.Inputs, r.Labels = maps.Clone(r.Inputs), maps.Clone(r.Labels)
+	r.Snapshots, r.Pins, r.GitAccess = maps.Clone(r.Snapshots), maps.Clone(r.Pins), maps.Clone(r.GitAccess)
+	r.Given, r.Warnings = slices.Clone(r.Given), slices.Clone(r.Warnings)
+	r.Read = CapturedSecrets{
+		maps.Clone(r.Read.Params), maps.Clone(r.Read.Credentials), slices.Clone(r.Read.Secrets), maps.Clone(r.Read.CredentialSecrets),
+	}
+	return r
 }

@@ -64,19 +64,16 @@ func (t *Tx) Instances(env *Environment) (Instances, error) {
 }
 
 func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], error) {
-	rows, err := all[struct {
+	// Where two fields have one name, the outer one gets the column, or else the first.
+	rows, err := allRecords[struct {
 		rowKey
-		Kind, Agent, Tools, Step, Obstacle              string
-		Grain, Unit, MatrixKey, MatrixValues            string
-		Repository, CommitHash, AttemptedID, RenderedID string
-		AppliedAt                                       int64
-		OutputChanges                                   jsonColumn[map[string]int64]
-		Found                                           jsonList[grain.FoundUnit]
-		Outputs, Resources, Warnings, Backend           []byte
-		HasFiles                                        bool
-	}](t, selectRowKey+`i.kind, i.rendered_id, i.outputs, i.resources, i.warnings, i.backend,
+		Instance
+		MatrixValues                          string
+		OutputChanges                         jsonColumn[map[string]int64]
+		Outputs, Resources, Warnings, Backend []byte
+	}](t, selectRowKey+`i.kind, i.rendered_id AS configuration_id, i.outputs, i.resources, i.warnings, i.backend,
 		i.unit, i.attempted_id, i.applied_at, i.output_changes, i.found, i.files IS NOT NULL AS has_files,
-		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS commit_hash,
+		i.grain, i.matrix_key, i.matrix_values, COALESCE(c.repository, '') AS repository, COALESCE(c.commit_hash, '') AS "commit",
 		COALESCE(r.agent, NULLIF(i.agent, ''), c.agent, '') AS agent, COALESCE(r.obstacle, '') AS obstacle,
 		COALESCE(c.tools, '{}') AS tools, COALESCE(r.step, '') AS step
 		FROM instances i LEFT JOIN configurations c ON c.id = COALESCE(NULLIF(i.rendered_id, ''), i.attempted_id)
@@ -86,17 +83,14 @@ func (t *Tx) changedRecords(envID string, after int64) ([]change[Instance], erro
 	}
 	changes := make([]change[Instance], len(rows))
 	for i, row := range rows {
-		in := &Instance{ID: row.ID, Name: row.Name, Agent: row.Agent, ConfigurationID: row.RenderedID, Step: row.Step}
-		in.Repository, in.Commit, in.Obstacle, in.HasFiles = row.Repository, row.CommitHash, row.Obstacle, row.HasFiles
-		in.Origin = Origin{Grain: row.Grain, Kind: row.Kind, MatrixKey: row.MatrixKey, Unit: row.Unit}
-		in.AttemptedID, in.AppliedAt, in.OutputChanges, in.Found = row.AttemptedID, row.AppliedAt, row.OutputChanges.value, row.Found
+		in := new(row.Instance)
+		in.ID, in.Name, in.OutputChanges = row.rowKey.ID, row.rowKey.Name, row.OutputChanges.value
 		err := errors.Join(
 			json.Unmarshal([]byte(row.MatrixValues), &in.MatrixValues),
-			json.Unmarshal([]byte(row.Tools), &in.Tools),
-			unsealJSON(t, place{"instances.outputs", row.ID}, row.Outputs, &in.Outputs),
-			unsealJSON(t, place{"instances.resources", row.ID}, row.Resources, &in.Resources),
-			unsealJSON(t, place{"instances.warnings", row.ID}, row.Warnings, &in.Warnings),
-			unsealJSON(t, place{"instances.backend", row.ID}, row.Backend, &in.Backend),
+			unsealJSON(t, place{"instances.outputs", in.ID}, row.Outputs, &in.Outputs),
+			unsealJSON(t, place{"instances.resources", in.ID}, row.Resources, &in.Resources),
+			unsealJSON(t, place{"instances.warnings", in.ID}, row.Warnings, &in.Warnings),
+			unsealJSON(t, place{"instances.backend", in.ID}, row.Backend, &in.Backend),
 		)
 		if err != nil {
 			return nil, err

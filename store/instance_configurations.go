@@ -1,7 +1,6 @@
 package store
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 
@@ -40,7 +39,7 @@ func (t *Tx) configure(column, instanceID string, revision int, c Configuration)
 	sealed := sealJSON(t, place{"configurations.spec", id}, c.Spec)
 	code := sealJSON(t, place{"configurations.code", id}, c.Code)
 	err := t.exec(`INSERT INTO configurations (id, instance_id, revision, agent, selectors, repository, commit_hash, tools, spec, code)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, jsonList[string](c.Selectors),
+		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`, id, instanceID, revision, c.Agent, c.Selectors,
 		c.Spec.Source.Repository, c.Spec.Source.Commit, jsonColumn[grain.Tools]{c.Tools}, sealed, code)
 	if err != nil {
 		return err
@@ -112,22 +111,18 @@ func (t *Tx) ConfigurationsInState(run Run) ([]string, error) {
 }
 
 func (t *Tx) Configuration(id string) (Configuration, error) {
-	row, err := get[struct {
-		Agent, Tools string
-		Revision     int
-		Selectors    jsonList[string]
-		Spec, Code   []byte
-	}](t, `SELECT revision, agent, selectors, tools, spec, code FROM configurations WHERE id = ?`, id)
+	row, err := first(allRecords[struct {
+		Configuration
+		SealedSpec, SealedCode []byte
+	}](t, `SELECT revision, agent, selectors, tools, spec AS sealed_spec, code AS sealed_code FROM configurations WHERE id = ?`, id))
 	if err != nil {
 		return Configuration{}, err
 	}
-	configuration := Configuration{Placement: Placement{row.Agent, row.Selectors}, Revision: row.Revision}
 	err = errors.Join(
-		json.Unmarshal([]byte(row.Tools), &configuration.Tools),
-		unsealJSON(t, place{"configurations.spec", id}, row.Spec, &configuration.Spec),
-		unsealJSON(t, place{"configurations.code", id}, row.Code, &configuration.Code),
+		unsealJSON(t, place{"configurations.spec", id}, row.SealedSpec, &row.Spec),
+		unsealJSON(t, place{"configurations.code", id}, row.SealedCode, &row.Code),
 	)
-	return configuration, err
+	return row.Configuration, err
 }
 
 // RenderedSpec returns what an instance is to deploy, or else what it last did.

@@ -26,7 +26,7 @@ func pastOf(in *lifecycle.Instance) jsonColumn[storedPast] {
 }
 
 func (row instanceRow) readStates(in *lifecycle.Instance) {
-	past := row.Past.value
+	past := row.Past
 	in.LastApply = cmp.Or(when(past.Intact, lifecycle.Intact), when(past.Applied, lifecycle.Disturbed))
 	in.Presence = cmp.Or(when(past.Absent, lifecycle.Absent), when(past.Leaving, lifecycle.Unwanted))
 	in.Accounting = cmp.Or(when(past.Untracked, lifecycle.Untracked), when(row.Unaccounted, lifecycle.StateMissing))

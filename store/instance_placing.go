@@ -52,8 +52,7 @@ func (t *Tx) AddInstances(env *Environment, instances []NewInstance) error {
 		}
 		id := env.InstanceID(in.Name)
 		err := t.updateInstance(id, `parent = ?, grain = ?, matrix_key = ?, matrix_values = ?, unit = ?, kind = ?, depends_on = ?`,
-			in.Parent, in.Grain, in.MatrixKey, jsonColumn[map[string]grain.Value]{in.MatrixValues}, in.Unit, in.Kind,
-			jsonList[string](in.DependsOn))
+			in.Parent, in.Grain, in.MatrixKey, jsonColumn[map[string]grain.Value]{in.MatrixValues}, in.Unit, in.Kind, in.DependsOn)
 		if err == nil && fresh {
 			err = t.resetInstance(id)
 		}
@@ -86,7 +85,7 @@ func (t *Tx) insertInstance(env *Environment, in NewInstance) error {
 		max_parallel, position, kind, depends_on, status, reason, past, changed_at)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, (SELECT sequence + 1 FROM environments WHERE id = ?))`,
 		id, env.ID, in.Name, in.Parent, in.Grain, in.MatrixKey, jsonColumn[map[string]grain.Value]{in.MatrixValues}, in.Unit,
-		in.MaxParallel, len(env.instanceIDs), in.Kind, jsonList[string](in.DependsOn), state.Status, state.Reason, pastOf(&state), env.ID)
+		in.MaxParallel, len(env.instanceIDs), in.Kind, in.DependsOn, state.Status, state.Reason, pastOf(&state), env.ID)
 	env.instanceIDs, env.saved = append(env.instanceIDs, id), append(env.saved, &state)
 	return err
 }

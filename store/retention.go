@@ -25,12 +25,12 @@ func (s *Store) Prune(ctx context.Context, before, now time.Time) error {
 		remove func(t *Tx, found string) error
 	}{
 		{
-			`SELECT id FROM environments e WHERE ` + prunable, []any{toMillis(before)},
+			`SELECT id FROM environments e WHERE ` + prunable, []any{before},
 			func(t *Tx, id string) error { return t.beginPruning(id, before, now) },
 		},
 		{`SELECT id FROM environments WHERE pruning`, nil, (*Tx).prunePiece},
 		{
-			`SELECT digest FROM uploads WHERE ` + unusedUpload, []any{toMillis(before)},
+			`SELECT digest FROM uploads WHERE ` + unusedUpload, []any{before},
 			func(t *Tx, digest string) error { return t.pruneUpload(digest, before) },
 		},
 		{`SELECT digest FROM snapshot_chunks WHERE digest NOT LIKE ? AND ` + orphanChunk, []any{uploadPrefix + "%"}, (*Tx).pruneChunks},
@@ -68,7 +68,7 @@ const prunable = `status = 'ended' AND pruned_at = 0 AND ended_at < ? AND end_mo
 
 func (t *Tx) beginPruning(envID string, before, now time.Time) error {
 	_, err := get[string](t, `UPDATE environments AS e SET pruned_at = ?, pruning = TRUE WHERE id = ? AND `+prunable+` RETURNING id`,
-		toMillis(now), envID, toMillis(before))
+		now, envID, before)
 	if errors.Is(err, ErrNotFound) {
 		return nil
 	} else if err != nil {
@@ -96,7 +96,7 @@ const unusedUpload = `used_at < ? AND NOT EXISTS (SELECT 1 FROM revision_snapsho
 
 // pruneUpload leaves the snapshot's chunks for pruneChunks.
 func (t *Tx) pruneUpload(digest string, before time.Time) error {
-	if err := t.exec(`DELETE FROM uploads WHERE digest = ? AND `+unusedUpload, digest, toMillis(before)); err != nil {
+	if err := t.exec(`DELETE FROM uploads WHERE digest = ? AND `+unusedUpload, digest, before); err != nil {
 		return err
 	}
 	if used, err := t.snapshotIsUsed(digest); used || err != nil {

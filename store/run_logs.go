@@ -22,7 +22,7 @@ func (t *Tx) AppendLog(run Run, chunks []grain.LogChunk, now time.Time) error {
 		err := t.exec(`INSERT INTO logs (environment_id, position, run_id, seq, at, stream, data)
 			VALUES (?, (SELECT COALESCE(MAX(position), 0) + 1 FROM logs WHERE environment_id = ?), ?, ?, ?, ?, ?)
 			ON CONFLICT (run_id, seq) DO NOTHING`,
-			run.EnvironmentID, run.EnvironmentID, run.ID, chunk.Seq, toMillis(now), chunk.Stream,
+			run.EnvironmentID, run.EnvironmentID, run.ID, chunk.Seq, now, chunk.Stream,
 			t.seal(numberedPlace("logs.data", run.ID, chunk.Seq), []byte(chunk.Text)))
 		if err != nil {
 			return err

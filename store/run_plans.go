@@ -35,22 +35,19 @@ func (t *Tx) SavePlan(run Run, plan grain.Plan) error {
 	return t.SetPlanDigest(run, plan.Digest)
 }
 
-type planRow struct {
-	RunID string
-	Data  []byte
-}
-
 // NewestPlan returns, without its bundle, the instance's newest plan that is not a teardown's or an inspection's.
-func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) { return t.newestPlan(instanceID, ``) }
+func (t *Tx) NewestPlan(instanceID string) (grain.Plan, error) {
+	return t.newestPlan(instanceID, `NOT aside`)
+}
 
 // AppliedPlan is NewestPlan among those that a run has applied to the end.
 func (t *Tx) AppliedPlan(instanceID string) (grain.Plan, error) {
-	return t.newestPlan(instanceID, `AND EXISTS (SELECT 1 FROM runs r
+	return t.newestPlan(instanceID, `NOT aside AND EXISTS (SELECT 1 FROM runs r
 		WHERE r.instance_id = p.instance_id AND r.plan_digest = p.digest AND r.outcome = '`+string(grain.Succeeded)+`')`)
 }
 
-func (t *Tx) newestPlan(instanceID, condition string) (plan grain.Plan, err error) {
-	review, err := t.newestReview(instanceID, condition)
+func (t *Tx) newestPlan(instanceID, condition string, args ...any) (plan grain.Plan, err error) {
+	review, err := t.newestOf("review", instanceID, condition, args...)
 	if err == nil {
 		err = json.Unmarshal(review, &plan)
 	}
@@ -60,7 +57,7 @@ func (t *Tx) newestPlan(instanceID, condition string) (plan grain.Plan, err erro
 // NewestChanges returns the changes of the NewestPlan. It does not parse the text and JSON that follow them, which are
 // far larger.
 func (t *Tx) NewestChanges(instanceID string) (changes grain.Changes, err error) {
-	review, err := t.newestReview(instanceID, ``)
+	review, err := t.newestOf("review", instanceID, `NOT aside`)
 	if err != nil {
 		return nil, err
 	}
@@ -78,23 +75,22 @@ func (t *Tx) NewestChanges(instanceID string) (changes grain.Changes, err error)
 	return changes, err
 }
 
-func (t *Tx) newestReview(instanceID, condition string) ([]byte, error) {
-	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans p WHERE instance_id = ? AND NOT aside `+condition+`
-		ORDER BY seq DESC LIMIT 1`, instanceID)
+// newestOf opens a sealed column of the instance's newest plan, p, that meets a condition.
+func (t *Tx) newestOf(column, instanceID, condition string, args ...any) ([]byte, error) {
+	row, err := get[struct {
+		RunID string
+		Data  []byte
+	}](t, `SELECT run_id, `+column+` AS data FROM plans p WHERE `+condition+` AND instance_id = ? ORDER BY seq DESC LIMIT 1`,
+		append(args, instanceID)...)
 	if err != nil {
 		return nil, err
 	}
-	return t.unseal(place{"plans.review", row.RunID}, row.Data)
+	return t.unseal(place{"plans." + column, row.RunID}, row.Data)
 }
 
 // PlanBundle returns the files needed to apply the instance's plan with this digest.
 func (t *Tx) PlanBundle(instanceID, digest string) ([]byte, error) {
-	row, err := get[planRow](t, `SELECT run_id, bundle AS data FROM plans WHERE instance_id = ? AND digest = ?
-		AND bundle IS NOT NULL ORDER BY seq DESC LIMIT 1`, instanceID, digest)
-	if err != nil {
-		return nil, err
-	}
-	return t.unseal(place{"plans.bundle", row.RunID}, row.Data)
+	return t.newestOf("bundle", instanceID, `digest = ? AND bundle IS NOT NULL`, digest)
 }
 
 // SetPlanDigest records the plan that the run saved or applies, unless it has one.
@@ -104,11 +100,6 @@ func (t *Tx) SetPlanDigest(run Run, digest string) error {
 
 // PlannedChanges returns the changes in the run's plan, or none if that is not kept.
 func (t *Tx) PlannedChanges(run Run) (grain.Changes, error) {
-	row, err := get[planRow](t, `SELECT run_id, review AS data FROM plans WHERE instance_id = ? AND digest = ?
-		ORDER BY seq DESC LIMIT 1`, run.InstanceID, run.PlanDigest)
-	var plan grain.Plan
-	if err == nil {
-		err = unsealJSON(t, place{"plans.review", row.RunID}, row.Data, &plan)
-	}
+	plan, err := t.newestPlan(run.InstanceID, `digest = ?`, run.PlanDigest)
 	return orZero(plan.Changes, err)
 }

@@ -1,6 +1,9 @@
 package store
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Queue is the runs that wait for the same agents.
 type Queue struct {
@@ -8,16 +11,6 @@ type Queue struct {
 	Placement
 	// Pinned is true if the runs must go to the agent that their grains ran on before.
 	Pinned bool
-}
-
-type queueRow struct {
-	Space, Agent string
-	Selectors    jsonList[string]
-	Pinned       bool
-}
-
-func (row queueRow) queue() Queue {
-	return Queue{row.Space, Placement{row.Agent, row.Selectors}, row.Pinned}
 }
 
 // queued must match the condition of the partial index runs_queue.
@@ -28,12 +21,12 @@ const queued = ` closed_at = 0 AND claimed_at = 0 `
 func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run, error) {
 	var oldest queueHead
 	for _, awaited := range []string{agent, ""} {
-		head, err := get[queueHead](t, selectHead(`space >= ?`), awaited, space)
-		for ; err == nil && (space == "" || head.Space == space); head, err = t.headAfter(head.queueRow) {
+		head, err := first(allRecords[queueHead](t, selectHead(`space >= ?`), awaited, space))
+		for ; err == nil && (space == "" || head.Space == space); head, err = t.headAfter(head.Queue) {
 			if oldest.ID != "" && !head.before(oldest) {
 				continue
 			}
-			if taken, err := takes(head.queue()); err != nil {
+			if taken, err := takes(head.Queue); err != nil {
 				return Run{}, err
 			} else if taken {
 				oldest = head
@@ -47,7 +40,7 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 		return Run{}, ErrNotFound
 	} else if t.concurrent {
 		// If every run's environment is locked, fall through and wait for the oldest.
-		if run, err := t.firstUnlocked(oldest.queueRow); !errors.Is(err, ErrNotFound) {
+		if run, err := t.firstUnlocked(oldest.Queue); !errors.Is(err, ErrNotFound) {
 			return run, err
 		}
 	}
@@ -56,7 +49,7 @@ func (t *Tx) NextRun(space, agent string, takes func(Queue) (bool, error)) (Run,
 
 // firstUnlocked skips the runs whose environments are locked, so that claims do not wait for each other. A transaction
 // that has already locked an environment looks only at that one.
-func (t *Tx) firstUnlocked(queue queueRow) (Run, error) {
+func (t *Tx) firstUnlocked(queue Queue) (Run, error) {
 	where := queued + `AND r.agent = ? AND r.space = ? AND selectors = ? AND pinned = ?`
 	args := []any{queue.Agent, queue.Space, queue.Selectors, queue.Pinned}
 	if t.locked != "" {
@@ -80,7 +73,7 @@ func (t *Tx) firstUnlocked(queue queueRow) (Run, error) {
 
 // queueHead is the first run of a queue.
 type queueHead struct {
-	queueRow
+	Queue
 	ID       string
 	QueuedAt millis
 	Position int
@@ -97,10 +90,10 @@ func selectHead(where string) string {
 
 // headAfter returns the head of an agent's next queue. It compares column by column, since SQLite would answer a row
 // comparison by scanning the whole previous queue.
-func (t *Tx) headAfter(last queueRow) (queueHead, error) {
-	return get[queueHead](t, selectHead(`space = ? AND selectors = ? AND pinned > ?`)+` UNION ALL `+
+func (t *Tx) headAfter(last Queue) (queueHead, error) {
+	return first(allRecords[queueHead](t, selectHead(`space = ? AND selectors = ? AND pinned > ?`)+` UNION ALL `+
 		selectHead(`space = ? AND selectors > ?`)+` UNION ALL `+selectHead(`space > ?`)+` ORDER BY space, selectors, pinned LIMIT 1`,
-		last.Agent, last.Space, last.Selectors, last.Pinned, last.Agent, last.Space, last.Selectors, last.Agent, last.Space)
+		last.Agent, last.Space, last.Selectors, last.Pinned, last.Agent, last.Space, last.Selectors, last.Agent, last.Space))
 }
 
 // Wait is a queue, with the reason why no agent takes some of its runs.
@@ -120,7 +113,7 @@ func (t *Tx) Waits(envID string) ([]Wait, error) {
 func (t *Tx) SetObstacle(envID string, wait Wait) ([]string, error) {
 	where, args := inEnvironment(envID)
 	where = ` WHERE agent = ? AND space = ? AND selectors = ? AND pinned = ? AND obstacle <> ? AND` + where
-	args = append([]any{wait.Agent, wait.Space, jsonList[string](wait.Selectors), wait.Pinned, wait.Obstacle}, args...)
+	args = append([]any{wait.Agent, wait.Space, wait.Selectors, wait.Pinned, wait.Obstacle}, args...)
 	if envID == "" {
 		if err := t.exec(`UPDATE instances SET `+setChangedAt+` WHERE id IN (SELECT instance_id FROM runs`+where+`)`, args...); err != nil {
 			return nil, err
@@ -137,4 +130,42 @@ func inEnvironment(envID string) (where string, args []any) {
 	return ` id IN (SELECT r.id FROM instances i JOIN ` + openRun + `
 		WHERE i.environment_id = ? AND i.changed_at >= (SELECT sequence FROM environments WHERE id = ?) AND r.claimed_at = 0)`,
 		[]any{envID, envID}
+}
+
+// RunCounts counts the open runs, except those whose lease has expired.
+type RunCounts struct {
+	Queued int
+	// Here counts those that one process holds, and Elsewhere those that all others do.
+	Here, Elsewhere int
+}
+
+// CountRuns counts the open runs, as seen from one process of an agent.
+func (t *Tx) CountRuns(agent, process string, now time.Time) (RunCounts, error) {
+	return get[RunCounts](t, `SELECT COUNT(*) FILTER (WHERE claimed_at = 0) AS queued,
+		COUNT(*) FILTER (WHERE claimed_at > 0 AND agent = ? AND process = ?) AS here,
+		COUNT(*) FILTER (WHERE claimed_at > 0 AND (agent <> ? OR process <> ?)) AS elsewhere
+		FROM runs WHERE closed_at = 0 AND (claimed_at = 0 OR lease_until > ?)`, agent, process, agent, process, now)
+}
+
+// Backlog is the length of a queue.
+type Backlog struct {
+	Queue
+	Runs int
+}
+
+// Backlogs counts the runs that wait in each of a space's queues.
+func (t *Tx) Backlogs(space string) ([]Backlog, error) {
+	return allRecords[Backlog](t, `SELECT space, agent, selectors, pinned, COUNT(*) AS runs FROM runs
+		WHERE`+queued+`AND space = ? GROUP BY agent, space, selectors, pinned`, space)
+}
+
+// CountHeld counts the runs that the agents of this name hold, in all spaces.
+func (t *Tx) CountHeld(agent string) (int, error) {
+	return get[int](t, `SELECT COUNT(*) FROM runs WHERE closed_at = 0 AND claimed_at > 0 AND agent = ?`, agent)
+}
+
+// OldestClaim is when the oldest open run was taken. It is zero if no agent holds one.
+func (t *Tx) OldestClaim() (time.Time, error) {
+	at, err := get[millis](t, `SELECT COALESCE(MIN(claimed_at), 0) FROM runs WHERE closed_at = 0 AND claimed_at > 0`)
+	return at.time(), err
 }

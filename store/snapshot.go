@@ -47,12 +47,12 @@ func (t *Tx) HasUpload(space, digest string) (bool, error) {
 
 func (t *Tx) AddUpload(space, digest string, now time.Time) error {
 	return t.exec(`INSERT INTO uploads (space, digest, used_at) VALUES (?, ?, ?)
-		ON CONFLICT (space, digest) DO UPDATE SET used_at = excluded.used_at`, space, digest, toMillis(now))
+		ON CONFLICT (space, digest) DO UPDATE SET used_at = excluded.used_at`, space, digest, now)
 }
 
 // UseUpload is HasUpload, and keeps the upload from being pruned for a while.
 func (t *Tx) UseUpload(space, digest string, now time.Time) (bool, error) {
-	used, err := all[string](t, `UPDATE uploads SET used_at = ? WHERE space = ? AND digest = ? RETURNING digest`, toMillis(now), space, digest)
+	used, err := all[string](t, `UPDATE uploads SET used_at = ? WHERE space = ? AND digest = ? RETURNING digest`, now, space, digest)
 	return len(used) > 0, err
 }
 
@@ -81,7 +81,7 @@ func (s *Store) AddSnapshot(ctx context.Context, digest string, archive io.Reade
 		if err := t.exec(`UPDATE snapshot_chunks SET digest = ? WHERE digest = ?`, digest, upload.name); err != nil {
 			return err
 		}
-		return t.exec(`INSERT INTO snapshots (digest, chunks, created_at) VALUES (?, ?, ?)`, digest, upload.chunks, toMillis(now))
+		return t.exec(`INSERT INTO snapshots (digest, chunks, created_at) VALUES (?, ?, ?)`, digest, upload.chunks, now)
 	}))
 }
 
@@ -150,13 +150,13 @@ func (r *chunkReader) load(t *Tx) error {
 
 // UseCommit returns the digest of a commit that has been packed, and keeps it from being pruned for a while.
 func (t *Tx) UseCommit(mirror, hash string, now time.Time) (string, error) {
-	return get[string](t, `UPDATE commit_snapshots SET used_at = ? WHERE mirror = ? AND hash = ? RETURNING digest`, toMillis(now), mirror, hash)
+	return get[string](t, `UPDATE commit_snapshots SET used_at = ? WHERE mirror = ? AND hash = ? RETURNING digest`, now, mirror, hash)
 }
 
 // AddCommit records which stored snapshot is a commit's tree.
 func (t *Tx) AddCommit(mirror, hash, digest string, now time.Time) error {
 	return t.exec(`INSERT INTO commit_snapshots (mirror, hash, digest, used_at) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING`,
-		mirror, hash, digest, toMillis(now))
+		mirror, hash, digest, now)
 }
 
 // PruneCommits removes the snapshots of commits that nothing needs, and nothing has used since a time.
@@ -164,7 +164,7 @@ func (t *Tx) PruneCommits(since time.Time) error {
 	digests, err := all[string](t, `SELECT digest FROM commit_snapshots c
 		WHERE NOT EXISTS (SELECT 1 FROM revision_snapshots WHERE digest = c.digest)
 		AND digest NOT IN (SELECT snapshot FROM repositories) AND digest NOT IN (SELECT digest FROM uploads)
-		GROUP BY digest HAVING MAX(used_at) < ?`, toMillis(since))
+		GROUP BY digest HAVING MAX(used_at) < ?`, since)
 	for _, digest := range digests {
 		if err := t.execEach(digest, `DELETE FROM commit_snapshots WHERE digest = ?`, deleteChunks, deleteSnapshot); err != nil {
 			return err

@@ -53,7 +53,7 @@ func (t *Tx) Subscribers(space, event string) ([]string, error) {
 func (t *Tx) AddWebhook(w Webhook) error {
 	target := sealJSON(t, place{"webhooks.target", w.ID}, w.Target)
 	return t.exec(`INSERT INTO webhooks (id, space, name, format, events, target) VALUES (?, ?, ?, ?, ?, ?)`,
-		w.ID, w.Space, w.Name, w.Format, jsonList[string](w.Events), target)
+		w.ID, w.Space, w.Name, w.Format, w.Events, target)
 }
 
 // SetDelivery records how the last try went.
@@ -61,7 +61,7 @@ func (t *Tx) SetDelivery(w Webhook) error {
 	if w.LastError != "" {
 		return t.exec(`UPDATE webhooks SET last_error = ? WHERE id = ?`, w.LastError, w.ID)
 	}
-	return t.exec(`UPDATE webhooks SET last_error = '', delivered_at = ? WHERE id = ?`, toMillis(w.DeliveredAt), w.ID)
+	return t.exec(`UPDATE webhooks SET last_error = '', delivered_at = ? WHERE id = ?`, w.DeliveredAt, w.ID)
 }
 
 func (t *Tx) RemoveWebhook(id string) error { return t.exec(`DELETE FROM webhooks WHERE id = ?`, id) }
@@ -69,15 +69,15 @@ func (t *Tx) RemoveWebhook(id string) error { return t.exec(`DELETE FROM webhook
 // SetExpiryWarning replaces the time at which to say that an environment expires soon.
 func (t *Tx) SetExpiryWarning(envID string, due time.Time) error {
 	return t.exec(`INSERT INTO expiry_warnings (environment_id, due_at) VALUES (?, ?)
-		ON CONFLICT (environment_id) DO UPDATE SET due_at = excluded.due_at`, envID, toMillis(due))
+		ON CONFLICT (environment_id) DO UPDATE SET due_at = excluded.due_at`, envID, due)
 }
 
 // HasDueWarning reports whether an expiry warning is due, which spares the sweep a write.
 func (t *Tx) HasDueWarning(now time.Time) (bool, error) {
-	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM expiry_warnings WHERE due_at <= ?)`, toMillis(now))
+	return get[bool](t, `SELECT EXISTS (SELECT 1 FROM expiry_warnings WHERE due_at <= ?)`, now)
 }
 
 // TakeDueWarnings removes the warnings that are due, and returns their environments' ids.
 func (t *Tx) TakeDueWarnings(now time.Time) ([]string, error) {
-	return all[string](t, `DELETE FROM expiry_warnings WHERE due_at <= ? RETURNING environment_id`, toMillis(now))
+	return all[string](t, `DELETE FROM expiry_warnings WHERE due_at <= ? RETURNING environment_id`, now)
 }

@@ -39,7 +39,7 @@ func (t *Tx) AddState(run Run, state grain.State, data []byte, recovery bool, no
 	}
 	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
 		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		run.InstanceID, version, run.ID, state.Lineage, state.Serial, recovery, toMillis(now), len(state.Resources),
+		run.InstanceID, version, run.ID, state.Lineage, state.Serial, recovery, now, len(state.Resources),
 		t.seal(numberedPlace("states.data", run.InstanceID, version), data))
 }
 
@@ -87,6 +87,6 @@ func (t *Tx) RestoreState(instanceID string, from StoredState, data []byte, now 
 	}
 	return t.exec(`INSERT INTO states (instance_id, version, run_id, lineage, serial, recovery, created_at, resources, data)
 		VALUES (?, ?, ?, ?, ?, FALSE, ?, ?, ?)`,
-		instanceID, version, from.RunID, from.Lineage, from.Serial, toMillis(now), from.StoredCount,
+		instanceID, version, from.RunID, from.Lineage, from.Serial, now, from.StoredCount,
 		t.seal(numberedPlace("states.data", instanceID, version), data))
 }

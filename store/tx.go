@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"database/sql/driver"
 	"errors"
-	"reflect"
+	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/jmoiron/sqlx"
 )
 
@@ -52,9 +53,9 @@ func (t *Tx) exec(query string, args ...any) error {
 	if t.err != nil {
 		return t.err
 	} else if t.batch != nil {
-		return t.enqueue(t.bind(query), sanitize(args))
+		return t.enqueue(t.bind(query), encode(args))
 	}
-	_, err := t.queries.ExecContext(t.ctx, t.bind(query), sanitize(args)...)
+	_, err := t.queries.ExecContext(t.ctx, t.bind(query), encode(args)...)
 	return classify(err)
 }
 
@@ -73,7 +74,7 @@ func get[T any](t *Tx, query string, args ...any) (T, error) {
 	if err := t.flush(); err != nil {
 		return row, err
 	}
-	err := sqlx.GetContext(t.ctx, t.queries, &row, t.bind(query), sanitize(args)...)
+	err := sqlx.GetContext(t.ctx, t.queries, &row, t.bind(query), encode(args)...)
 	if errors.Is(err, sql.ErrNoRows) {
 		return row, ErrNotFound
 	}
@@ -85,7 +86,7 @@ func all[T any](t *Tx, query string, args ...any) ([]T, error) {
 		return nil, err
 	}
 	var rows []T
-	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), sanitize(args)...)
+	err := sqlx.SelectContext(t.ctx, t.queries, &rows, t.bind(query), encode(args)...)
 	return rows, classify(err)
 }
 
@@ -95,7 +96,7 @@ func allRecords[T any](t *Tx, query string, args ...any) ([]T, error) {
 	if err := t.flush(); err != nil {
 		return found, err
 	}
-	rows, err := t.queries.QueryContext(t.ctx, t.bind(query), sanitize(args)...)
+	rows, err := t.queries.QueryContext(t.ctx, t.bind(query), encode(args)...)
 	if err != nil {
 		return found, classify(err)
 	}
@@ -120,20 +121,6 @@ func first[T any](rows []T, err error) (row T, _ error) {
 	return rows[0], nil
 }
 
-// sanitize replaces invalid UTF-8 and NUL, which PostgreSQL refuses in text. A tool's error may hold any bytes.
-func sanitize(args []any) []any {
-	for i, arg := range args {
-		value := reflect.ValueOf(arg)
-		if value.Kind() != reflect.String {
-			continue
-		}
-		if text := value.String(); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
-			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
-		}
-	}
-	return args
-}
-
 // placeholders returns "?, ?, ..." for one or more parameters.
 func placeholders(count int) string { return "?" + strings.Repeat(", ?", count-1) }
 
@@ -142,4 +129,42 @@ func appendStrings(args []any, texts []string) []any {
 		args = append(args, text)
 	}
 	return args
+}
+
+// maxBatch bounds the writes that wait in memory.
+const maxBatch = 64
+
+// enqueue defers a write until the next query or the commit, so that consecutive writes take one round trip to
+// PostgreSQL. Its error is returned then, which loses nothing: any failed statement aborts the transaction.
+func (t *Tx) enqueue(query string, args []any) (err error) {
+	for i, arg := range args {
+		// Encode it now, since its slices and maps may change before it is sent.
+		if valuer, ok := arg.(driver.Valuer); ok {
+			if args[i], err = valuer.Value(); err != nil {
+				return err
+			}
+		}
+	}
+	t.batch.Queue(query, args...)
+	if t.batch.Len() < maxBatch {
+		return nil
+	}
+	return t.flush()
+}
+
+// flush sends the deferred writes.
+func (t *Tx) flush() error {
+	if t.batch == nil || t.batch.Len() == 0 || t.err != nil {
+		return t.err
+	}
+	batch := t.batch
+	t.batch = &pgx.Batch{}
+	t.err = classify(t.conn.Raw(func(raw any) error {
+		conn, ok := raw.(*stdlib.Conn)
+		if !ok {
+			return fmt.Errorf("send a batch through %T", raw)
+		}
+		return conn.Conn().SendBatch(t.ctx, batch).Close()
+	}))
+	return t.err
 }

@@ -7,19 +7,43 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"regexp"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jmoiron/sqlx"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/lifecycle"
 )
 
 // A field such as OwnerID reads the column owner_id, unless it has a db tag.
 func init() {
 	wordStart := regexp.MustCompile(`([a-z])([A-Z])`)
 	sqlx.NameMapper = func(field string) string { return strings.ToLower(wordStart.ReplaceAllString(field, "${1}_$2")) }
+}
+
+// encode turns a query's arguments into what is stored: a time into milliseconds, and a list of texts into JSON. In a
+// text it replaces invalid UTF-8 and NUL, which PostgreSQL refuses, and which a tool's error may hold.
+func encode(args []any) []any {
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case time.Time:
+			args[i] = toMillis(arg)
+		case []string:
+			args[i] = jsonList[string](arg)
+		}
+		value := reflect.ValueOf(arg)
+		if value.Kind() != reflect.String {
+			continue
+		}
+		if text := value.String(); !utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+			args[i] = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\x00", "\uFFFD")
+		}
+	}
+	return args
 }
 
 // decodingRows scans stored times and JSON into plain Go types.
@@ -30,7 +54,8 @@ func (r decodingRows) Scan(fields ...any) error {
 		switch field := field.(type) {
 		case *time.Time:
 			fields[i] = (*storedTime)(field)
-		case *[]string, *[]grain.Step, *grain.Tools, *Details, *Listing:
+		case *[]string, *[]grain.Step, *[]grain.FoundUnit, *grain.Tools, *Details, *Listing,
+			*[]lifecycle.Approval, *lifecycle.Round, *lifecycle.Inspection, *lifecycle.Recovery, *storedPast:
 			fields[i] = jsonField{field}
 		}
 	}
@@ -61,15 +86,13 @@ func (s *storedTime) Scan(value any) error {
 	return nil
 }
 
-// jsonList is stored as JSON text. An empty one reads as nil.
+// jsonList is stored as JSON text, and as [] if it is nil.
 type jsonList[T any] []T
 
 func (l jsonList[T]) Value() (driver.Value, error) {
 	text, err := json.Marshal(append([]T{}, l...))
 	return string(text), err
 }
-
-func (l *jsonList[T]) Scan(value any) error { return jsonField{(*[]T)(l)}.Scan(value) }
 
 // jsonColumn is stored as JSON text, and is not sealed.
 type jsonColumn[T any] struct{ value T }
