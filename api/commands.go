@@ -8,6 +8,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/torq-env/torq/api/status"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/fault"
@@ -43,7 +44,7 @@ func (h *handlers) StartEnvironment(c echo.Context, space string, params wire.St
 // taken for one to destroy.
 func (h *handlers) DeleteEnvironment(c echo.Context, space, id string) error {
 	if len(c.QueryParams()) > 0 {
-		return badRequest("this route takes no query; to keep the resources, POST to the environment's /end")
+		return status.Errorf(http.StatusBadRequest, "this route takes no query; to keep the resources, POST to the environment's /end")
 	}
 	return h.EndEnvironment(c, space, id)
 }
@@ -102,4 +103,16 @@ func answerGate(c echo.Context, grain string, do func(gates.Answer) (envs.Enviro
 		}
 		return do(verdict)
 	})
+}
+
+func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
+	stored, err := h.engine.Sources.HasSnapshot(ctx(c), caller(c, space), digest)
+	if err == nil && !stored {
+		return c.NoContent(http.StatusNotFound)
+	}
+	return done(c, err)
+}
+
+func (h *handlers) PutSnapshot(c echo.Context, space, digest string) error {
+	return done(c, h.engine.Sources.AddSnapshot(ctx(c), caller(c, space), digest, c.Request().Body))
 }

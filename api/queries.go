@@ -1,7 +1,9 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 
@@ -9,6 +11,8 @@ import (
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine/envs"
 	"github.com/torq-env/torq/engine/gates"
+	"github.com/torq-env/torq/engine/paging"
+	"github.com/torq-env/torq/engine/states"
 )
 
 func (h *handlers) GetEnvironment(c echo.Context, space, id string, params wire.GetEnvironmentParams) error {
@@ -66,4 +70,69 @@ func (h *handlers) GetInbox(c echo.Context, space string) error {
 			Since: q.Since, BeforeStart: q.Gate == gates.StartGate, Removal: q.Gate == gates.RemovalGate, Message: q.Message, Refusal: q.Refusal,
 		}
 	})})
+}
+
+func (h *handlers) ListEnvironments(c echo.Context, space string, params wire.ListEnvironmentsParams) error {
+	limit, err := pageLimit(params.Limit)
+	if err != nil {
+		return err
+	}
+	filter := envs.Filter{WithEnded: params.All, Owner: params.Owner, Blueprint: params.Blueprint, Labels: params.Label}
+	for _, statuses := range params.Status {
+		filter.Statuses = append(filter.Statuses, strings.Split(statuses, ",")...)
+	}
+	if params.Brief {
+		return answer(c, http.StatusOK, func(page paging.Page[envs.Summary]) wire.EnvironmentPage {
+			return wire.EnvironmentPage{
+				Items: jsonlist.Map(page.Items, func(s envs.Summary) wire.Environment { return wireSummary(space, s) }),
+				Next:  page.Next,
+			}
+		})(h.engine.Envs.Summaries(ctx(c), caller(c, space), filter, params.Cursor, limit))
+	}
+	// The engine ends a page of large environments early, so the reply may take several.
+	list := jsonlist.New(c.Response(), `{"items":[`)
+	for cursor := params.Cursor; ; {
+		page, err := h.engine.Envs.List(ctx(c), caller(c, space), filter, cursor, limit-list.Count)
+		for i := 0; i < len(page.Items) && err == nil; i++ {
+			err = jsonlist.Add(list, wireEnvironment(page.Items[i]))
+		}
+		cursor = page.Next
+		if err != nil {
+			return list.Fail(err, h.process.Log)
+		} else if cursor == "" || list.Count == limit || params.ShortPages {
+			// An id needs no escapes.
+			list.End(fmt.Sprintf(`],"next":%q}`+"\n", cursor))
+			return nil
+		}
+	}
+}
+
+func wireSummary(space string, s envs.Summary) wire.Environment {
+	return wire.Environment{
+		ID: s.ID, Name: s.Name, Space: space, Blueprint: s.Blueprint, Owner: s.Owner,
+		Status: wire.EnvironmentStatus(s.Status), Reason: s.Reason, Revision: s.Revision, Sequence: s.Sequence,
+		CreatedAt: s.CreatedAt, ExpiresAt: timeOrNull(s.ExpiresAt), EndedAt: s.EndedAt, Labels: s.Labels,
+		Inputs: wire.Values{}, Outputs: wire.Values{}, Grains: map[string]wire.Grain{},
+	}
+}
+
+func (h *handlers) GetState(c echo.Context, space, id, grain string) error {
+	return answerJSON(c)(h.engine.Envs.State(ctx(c), caller(c, space), id, grain))
+}
+
+func (h *handlers) GetStateVersion(c echo.Context, space, id, grain string, number int) error {
+	return answerJSON(c)(h.engine.Envs.StateAt(ctx(c), caller(c, space), id, grain, number))
+}
+
+func (h *handlers) ListStateVersions(c echo.Context, space, id, grain string) error {
+	return answerList[wire.StateVersionList](c, func(v states.Version) wire.StateVersion {
+		return wire.StateVersion{
+			Version: v.Version, At: v.At, Lineage: v.Lineage, Serial: v.Serial, Current: v.Current, Recovery: v.Recovery,
+			Resources: v.Resources, Strays: append([]string{}, v.UntrackedResources...),
+		}
+	})(h.engine.Envs.StateVersions(ctx(c), caller(c, space), id, grain))
+}
+
+func (h *handlers) RestoreStateVersion(c echo.Context, space, id, grain string, number int) error {
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.RestoreState(ctx(c), caller(c, space), id, grain, number))
 }

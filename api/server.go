@@ -9,6 +9,7 @@ import (
 	"github.com/torq-env/torq/api/internal/jsonlist"
 	"github.com/torq-env/torq/api/wire"
 	"github.com/torq-env/torq/engine"
+	"github.com/torq-env/torq/engine/access"
 )
 
 func (h *handlers) GetServer(c echo.Context) error {
@@ -41,4 +42,38 @@ func (h *handlers) describeServer(load engine.Load) wire.Server {
 
 func wireLive(env engine.LiveEnvironment) wire.LiveEnvironment {
 	return wire.LiveEnvironment{ID: env.ID, Name: env.Name, Status: wire.EnvironmentStatus(env.Status), ExpiresAt: timeOrNull(env.ExpiresAt)}
+}
+
+const keysPath = "/.well-known/jwks.json"
+
+// discovery is the part of OpenID Connect's metadata that a verifier of tokens needs.
+type discovery struct {
+	Issuer        string   `json:"issuer"`
+	Keys          string   `json:"jwks_uri"`
+	ResponseTypes []string `json:"response_types_supported"`
+	SubjectTypes  []string `json:"subject_types_supported"`
+	Algorithms    []string `json:"id_token_signing_alg_values_supported"`
+	Claims        []string `json:"claims_supported"`
+}
+
+// addIssuer serves the public OpenID Connect documents with which clouds verify a run's identity token.
+func (h *handlers) addIssuer(router *echo.Echo) {
+	router.GET("/.well-known/openid-configuration", func(c echo.Context) error {
+		return c.JSON(http.StatusOK, discovery{
+			Issuer: h.engine.Issuer.URL, Keys: h.engine.Issuer.URL + keysPath,
+			ResponseTypes: []string{"id_token"}, SubjectTypes: []string{"public"}, Algorithms: []string{"RS256"},
+			Claims: []string{"iss", "sub", "aud", "exp", "iat", "nbf", "jti", "space", "environment_id", "grain", "action", "owner", "owner_id"},
+		})
+	})
+	router.GET(keysPath, func(c echo.Context) error {
+		return answerJSON(c)(h.engine.Issuer.Keys(ctx(c)))
+	})
+}
+
+func (h *handlers) RotateIssuerKey(c echo.Context) error {
+	rotation, err := readBody[wire.IssuerRotation](c)
+	if err == nil {
+		err = h.engine.Issuer.RotateKey(ctx(c), caller(c, access.AllSpaces), rotation.Revoke)
+	}
+	return done(c, err)
 }

@@ -28,6 +28,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/api/client/internal/raw"
+	"github.com/torq-env/torq/api/wire"
 )
 
 // Config says which server to talk to.
@@ -80,3 +81,13 @@ func (c *Client) URL() string { return c.url }
 
 // Space is the name of the space that the client works in.
 func (c *Client) Space() string { return c.space }
+
+// Server returns the server's version, its live environments and a count of its runs.
+func (c *Client) Server(ctx context.Context) (wire.Server, error) {
+	return decode[wire.Server](c.raw.GetServer(ctx))
+}
+
+// StopServer has the server exit once its runs have finished. It does not wait for that.
+func (c *Client) StopServer(ctx context.Context, request wire.StopRequest) (wire.Server, error) {
+	return decode[wire.Server](c.raw.StopServer(ctx, request))
+}

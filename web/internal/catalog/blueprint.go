@@ -1,17 +1,24 @@
 package catalog
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
+	"encoding/xml"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/catalog"
+	"github.com/torq-env/torq/engine/fault"
 	"github.com/torq-env/torq/engine/spaces"
 	"github.com/torq-env/torq/web/internal/dag"
 	"github.com/torq-env/torq/web/internal/site"
@@ -125,4 +132,68 @@ func splitKey(line string) (indent, key, rest string) {
 		return match[1], match[2], match[3]
 	}
 	return "", "", line
+}
+
+// changePolicy saves the limits that were changed, whichever of the form's buttons was pressed.
+func changePolicy(r *site.Request, b catalog.Blueprint) error {
+	changed := func(field string) *string {
+		if r.PostForm.Has(field) && r.Typed(nil).Touched(field) {
+			return new(r.Line(field))
+		}
+		return nil
+	}
+	change := catalog.PolicyChange{DefaultDuration: changed("default_duration"), MaxDuration: changed("max_duration")}
+	if r.PostForm.Has("published") {
+		change.Published = new(r.Line("published") == "true")
+	}
+	if typed := changed("max_environments"); typed != nil {
+		most, err := strconv.Atoi(cmp.Or(*typed, "0"))
+		if err != nil {
+			form := ui.Form{Values: r.PostForm, Errors: map[string]string{"max_environments": "give a whole number, or nothing for no limit"}}
+			return render(r, http.StatusBadRequest, details{Blueprint: b, policy: form})
+		}
+		change.MaxEnvironments = &most
+	}
+	if _, err := r.Engine.Catalog.ChangePolicy(r.Context(), r.Caller, refOf(r), change); site.IsFormError(err) {
+		return render(r, site.Status(err), details{Blueprint: b, policy: r.Typed(err)})
+	} else if err != nil {
+		return err
+	}
+	return r.Redirect(addressIn(r.Caller.Space, b))
+}
+
+const plainIcon = "blueprint.svg"
+
+// icon serves only pictures, so that a blueprint cannot show a viewer any other file of its repository.
+func icon(r *site.Request) error {
+	picture, err := r.Engine.Catalog.BlueprintIcon(r.Context(), r.Caller, refOf(r))
+	if err != nil && !errors.Is(err, fault.ErrNotFound) {
+		return err
+	}
+	kind := pictureType(picture)
+	if kind == "" {
+		return r.Redirect(ui.Static(plainIcon))
+	}
+	header := r.Writer.Header()
+	header.Set("Content-Type", kind)
+	// An SVG that is opened by itself is a document. It gets no scripts, and not this site's origin.
+	header.Set("Content-Security-Policy", "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'none'")
+	header.Set("Cache-Control", "private, max-age=3600")
+	_, err = r.Writer.Write(picture)
+	return err
+}
+
+func pictureType(content []byte) string {
+	if kind := http.DetectContentType(content); strings.HasPrefix(kind, "image/") {
+		return kind
+	}
+	var root struct {
+		XMLName xml.Name `xml:"http://www.w3.org/2000/svg svg"`
+	}
+	decoder := xml.NewDecoder(bytes.NewReader(content))
+	decoder.Strict, decoder.CharsetReader = false, func(_ string, text io.Reader) (io.Reader, error) { return text, nil }
+	if decoder.Decode(&root) == nil {
+		return "image/svg+xml"
+	}
+	return ""
 }

@@ -39,12 +39,7 @@ func rollBack(r *site.Request) error {
 
 // lastGood is the newest revision before the present that was active, or else zero.
 func (p page) lastGood() envs.Revision {
-	for _, revision := range p.revisions {
-		if revision.Good && revision.Number < p.Revision {
-			return revision
-		}
-	}
-	return envs.Revision{}
+	return find(p.revisions, func(r envs.Revision) bool { return r.Good && r.Number < p.Revision })
 }
 
 // changeUnderWay describes the running update, rollback or fix, or is empty.

@@ -3,7 +3,6 @@ package settings
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/torq-env/torq/engine/access"
 	"github.com/torq-env/torq/engine/spaces"
@@ -79,7 +78,7 @@ func setParameter(r *site.Request, change spaces.ParameterChange, present spaces
 	change.Sensitive, change.Description = new(r.Line("sensitive") == "true"), new(r.Line("description"))
 	switch text := r.Text("value"); {
 	// A value that was left alone keeps even its line ends, which a browser rewrites.
-	case !change.New && !present.Sensitive && text == strings.ReplaceAll(present.Value, "\r\n", "\n"):
+	case !change.New && !present.Sensitive && text == site.Lines(present.Value):
 	case !present.Sensitive && !*change.Sensitive:
 		change.Value = &text
 	case r.Secret("value") != "":

@@ -55,3 +55,44 @@ func (c *Client) RemoveCredential(ctx context.Context, name string) error {
 func (c *Client) RotateIssuerKey(ctx context.Context, rotation wire.IssuerRotation) error {
 	return decodeError(c.raw.RotateIssuerKey(ctx, rotation))
 }
+
+// Agents lists the agents that serve the space.
+func (c *Client) Agents(ctx context.Context) ([]wire.Agent, error) {
+	return decodeItems[wire.AgentList](c.raw.ListAgents(ctx, c.space))
+}
+
+// CreateAgent makes an agent, and returns its token.
+func (c *Client) CreateAgent(ctx context.Context, request wire.AgentRequest) (wire.NewAgent, error) {
+	return decode[wire.NewAgent](c.raw.CreateAgent(ctx, c.space, request))
+}
+
+// ChangeAgent replaces an agent's labels.
+func (c *Client) ChangeAgent(ctx context.Context, name string, change wire.AgentChange) (wire.Agent, error) {
+	change.Labels = append([]string{}, change.Labels...)
+	return decode[wire.Agent](c.raw.ChangeAgent(ctx, c.space, name, change))
+}
+
+// RemoveAgent removes an agent, and revokes its token.
+func (c *Client) RemoveAgent(ctx context.Context, name string, params wire.RemoveAgentParams) error {
+	return decodeError(c.raw.RemoveAgent(ctx, c.space, name, &params))
+}
+
+// Webhooks lists the space's webhooks.
+func (c *Client) Webhooks(ctx context.Context) ([]wire.Webhook, error) {
+	return decodeItems[wire.WebhookList](c.raw.ListWebhooks(ctx, c.space))
+}
+
+// AddWebhook has the space's notifications sent to a URL. A secret that the server made is shown this once.
+func (c *Client) AddWebhook(ctx context.Context, request wire.WebhookRequest) (wire.NewWebhook, error) {
+	return decode[wire.NewWebhook](c.raw.AddWebhook(ctx, c.space, request))
+}
+
+// RemoveWebhook removes a webhook, and drops its undelivered messages.
+func (c *Client) RemoveWebhook(ctx context.Context, name string) error {
+	return decodeError(c.raw.RemoveWebhook(ctx, c.space, name))
+}
+
+// TestWebhook sends a test message now. The webhook's LastError is empty if it arrived.
+func (c *Client) TestWebhook(ctx context.Context, name string) (wire.Webhook, error) {
+	return decode[wire.Webhook](c.raw.TestWebhook(ctx, c.space, name))
+}
