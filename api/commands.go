@@ -116,3 +116,7 @@ func (h *handlers) FindSnapshot(c echo.Context, space, digest string) error {
 func (h *handlers) PutSnapshot(c echo.Context, space, digest string) error {
 	return done(c, h.engine.Sources.AddSnapshot(ctx(c), caller(c, space), digest, c.Request().Body))
 }
+
+func (h *handlers) RestoreStateVersion(c echo.Context, space, id, grain string, number int) error {
+	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.RestoreState(ctx(c), caller(c, space), id, grain, number))
+}

@@ -132,7 +132,3 @@ func (h *handlers) ListStateVersions(c echo.Context, space, id, grain string) er
 		}
 	})(h.engine.Envs.StateVersions(ctx(c), caller(c, space), id, grain))
 }
-
-func (h *handlers) RestoreStateVersion(c echo.Context, space, id, grain string, number int) error {
-	return answer(c, http.StatusAccepted, wireEnvironment)(h.engine.Envs.RestoreState(ctx(c), caller(c, space), id, grain, number))
-}

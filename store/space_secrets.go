@@ -41,7 +41,8 @@ func (t *Tx) SetParameter(p Parameter) error {
 	return t.exec(`INSERT INTO parameters (scope, space, name, value, sensitive, description, updated_at)
 		VALUES (?, NULLIF(?, ?), ?, ?, ?, ?, ?) ON CONFLICT (scope, name) DO UPDATE SET value = excluded.value,
 		sensitive = excluded.sensitive, description = excluded.description, updated_at = excluded.updated_at`,
-		p.Scope, p.Scope, Account, p.Name, t.seal(parameterPlace(p.Scope, p.Name), []byte(p.Value)), p.Sensitive, p.Description, p.UpdatedAt)
+		p.Scope, p.Scope, Account, p.Name, t.seal(parameterPlace(p.Scope, p.Name), []byte(p.Value)), p.Sensitive, p.Description,
+		p.UpdatedAt)
 }
 
 func (t *Tx) RemoveParameter(scope, name string) error {
