@@ -35,9 +35,7 @@ var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, ou
 	ignored("env-labels", anyShape, "Labels to put on the environment when the grain succeeds or fails."),
 }}
 
-var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: withKindKeys(map[kind.Type]*shape{
-	kind.Text: textOrNull, kind.Value: anyShape, kind.Source: sourceSection.shape(),
-}, []key{
+var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: withKindKeys(false, []key{
 	read("source", sourceSection.shape(), "Where the module or the nested blueprint is.").only(sourcedKinds...).guards(),
 	read("engine", templated(choice(engines...)), "What Terragrunt runs. The default is terraform.").listed(),
 	read("agent", agentSection.shape(), "Where the grain runs.").alsoSpelled("host").guards(),
@@ -109,8 +107,10 @@ var (
 var sourceSection = &section{id: "source", name: "source", home: "under source", keys: append([]key{
 	storeKey, pathKey.guards(),
 	read("use-store-credentials", templated(boolShape), "With true, the repository's credentials also fetch private modules from its host."),
-	foreign("resource-type", anyShape, "The type of a CloudShell resource.", unsupportedKinds...),
-	foreign("chart-version", anyShape, "The version of a chart in a Helm repository.", unsupportedKinds...),
+	read("resource-type", textOrNull, "With helm-chart, the path is a Helm repository's address and then a chart's name.").
+		only(kindsThatList("resource-type", unsupportedKinds...)...),
+	read("chart-version", textOrNull, "The version of a chart in a repository or a registry: exact, or a constraint.").
+		only(kindsThatList("chart-version", unsupportedKinds...)...),
 	refused("path-in-archive", anyShape, "A folder inside the archive that path names."),
 }, refKeys...)}
 
@@ -126,13 +126,19 @@ var agentSection = &section{id: "agent", name: "agent", home: "under agent", key
 	ignored("isolated", anyShape, "Gives the grain a pod of its own."),
 	ignored("use-storage", anyShape, "Gives the runner's pod a volume."),
 	ignored("storage-size", anyShape, "The size of that volume."),
-	ignored("kubernetes", anyShape, "The labels, annotations, tolerations and permissions of the runner's pod."),
+	read("kubernetes", podSection.shape(), "The cluster to deploy to, and the settings of the runner's pod."),
 	ignored("node-selector", anyShape, "The nodes that the runner's pod may run on."),
 }}
 
-var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scripts", closed: true, keys: withKindKeys(map[kind.Type]*shape{
-	kind.Hook: hookSection.shape(),
-}, []key{
+var podSection = &section{id: "pod", name: "agent.kubernetes", home: "under kubernetes", keys: []key{
+	rowOf(permissionsKey, permissionsKey.Name).only(kindsThatList(permissionsKey.Name, unsupportedKinds...)...),
+	ignored("pod-labels", anyShape, "The labels of the runner's pod."),
+	ignored("pod-annotations", anyShape, "The annotations of the runner's pod."),
+	ignored("node-selector", anyShape, "The nodes that the runner's pod may run on.").alsoSpelled("nodeSelector"),
+	ignored("tolerations", anyShape, "The taints that the runner's pod tolerates."),
+}}
+
+var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scripts", closed: true, keys: withKindKeys(true, []key{
 	read("pre-tf-init", hookSection.shape(), "Runs before each init.").alsoSpelled("pre-tofu-init").listed().guards(),
 	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").alsoSpelled("post-tofu-plan").listed().guards(),
 	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").alsoSpelled("pre-tofu-destroy").listed().guards(),

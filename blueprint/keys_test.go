@@ -101,7 +101,8 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 
 		{module("", "") + "layout: {source: {path: a}}", launches, `"layout", so it has no effect`},
 		{module("", "tags: {auto-tag: true}"), launches, `"tags", so it has no effect`},
-		{module("", "agent: {kubernetes: {pod-labels: [{a: b}]}}"), launches, `"kubernetes", so it has no effect`},
+		{module("", "agent: {kubernetes: {pod-labels: [{a: b}]}}"), launches, `"pod-labels", so it has no effect`},
+		{module("", "agent: {kubernetes: {permissions: {secret-name: far}}}"), refused, `"permissions" in grains of kind "terraform"`},
 		{module("", "files: [{path: a}]"), launches, `"files" means nothing for grains of kind "terraform"`},
 		{withGrain("{kind: blueprint, timeout: 1m, spec: {source: {path: a}}}"), launches, `"timeout" means nothing for grains of kind "blueprint"`},
 	} {

@@ -116,10 +116,10 @@ func (p *parser) grain(pair document.Pair) Grain {
 	case onlyProvisions(g.Kind):
 		s.shell = &shellSpec{}
 		p.refuseInputsAndOutputs(spec, g.Kind)
-	case slices.Contains(grainKinds, g.Kind) && slices.Contains(sourcedKinds, g.Kind):
+	case slices.Contains(grainKinds, g.Kind) && slices.Contains(sourcedKinds, g.Kind) && !replacesSource(g.Kind, spec):
 		p.require(spec, "source", pair.Key, "the spec of "+what)
 	}
-	s.kindValues = p.kindKeys(g.Kind, f, spec, pair.Key, what)
+	p.kindKeys(s, g.Kind, f, spec, pair.Key, what)
 	p.spec(s, spec)
 	s.provisioners = p.provisioners(g, spec)
 	s.tfVersion = p.tfVersion(f["tf-version"], spec["version"], spec["tf-version"])
@@ -144,7 +144,7 @@ func knownKind(grain *document.Node) string {
 }
 
 func (p *parser) spec(s *grainSpec, f fields) {
-	s.source = p.source(f["source"])
+	p.grainSource(s, f["source"])
 	s.directories = p.directories(f["workspace-directories"])
 	s.engine = readSetting(p, f["engine"], "engine", oneOf(engines...))
 	s.autoApprove = readSetting(p, f["auto-approve"], "auto-approve", parseBool)
@@ -182,6 +182,7 @@ func (p *parser) agent(s *grainSpec, n *document.Node) {
 	}
 	s.agent = readSetting(p, cmp.Or(name, old), "agent.name", parseName)
 	s.selectors = p.nameLists(f["selectors"], "agent.selectors")
+	p.kindKey(s, permissionsKey, permissionsKey.Name, podSection, given(p.fields(f["kubernetes"], podSection)[permissionsKey.Name]))
 }
 
 func (p *parser) authentication(s *grainSpec, n *document.Node) {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain/kinds"
 )
 
 func compileSchema(t *testing.T) *jsonschema.Schema {
@@ -118,6 +120,11 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 
 func TestTheReferenceNamesEveryKey(t *testing.T) {
 	page := mustRead(t, "../docs/blueprints.md")
+	// A kind's own keys may be on its own page.
+	for _, k := range kinds.All {
+		own, _ := os.ReadFile("../docs/" + k.Name() + ".md")
+		page = append(page, own...)
+	}
 	// One sentence covers the snake_case and camelCase forms of a key.
 	separators := strings.NewReplacer("-", "", "_", "")
 	letters := func(text string) string { return strings.ToLower(separators.Replace(text)) }

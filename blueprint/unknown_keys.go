@@ -20,7 +20,7 @@ var neighbours = map[*section][]*section{
 	grainSection:       {specSection},
 	specSection:        {grainSection, sourceSection, agentSection, scriptsSection, activitiesSection},
 	sourceSection:      {hookSection, specSection},
-	agentSection:       {specSection},
+	agentSection:       {specSection, podSection},
 	scriptsSection:     {hookSection, specSection},
 	hookSection:        {sourceSection, scriptsSection, specSection},
 	activitiesSection:  {activitySection, specSection},

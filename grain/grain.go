@@ -8,7 +8,7 @@ package grain
 const Blueprint = "blueprint"
 
 // Traits are what the server needs to know of a kind of grain. Code asks for a trait, and never for a kind's name.
-type Traits uint8
+type Traits uint16
 
 const (
 	// HasSource is for a kind that deploys the folder in its `source`.
@@ -25,6 +25,12 @@ const (
 	TerraformState
 	// ReadsUpstream is for a kind whose own files may read the outputs of the grains that it depends on.
 	ReadsUpstream
+	// FileSource is for a kind whose source may be a file, in place of a folder.
+	FileSource
+	// KeepsLedger is for a kind whose state is a ledger, which names each object before it is made. So a run that is
+	// killed loses track of nothing.
+	KeepsLedger
 )
 
+// Has reports whether t has any of the traits in trait.
 func (t Traits) Has(trait Traits) bool { return t&trait != 0 }

@@ -146,6 +146,8 @@ type Intent struct {
 	// SameResources and SameOutputs say what the apply will leave as it is.
 	SameResources bool `json:"same_resources,omitempty"`
 	SameOutputs   bool `json:"same_outputs,omitempty"`
+	// Ledger, if set, is stored as the grain's state together with the intent, and so before the first change.
+	Ledger []byte `json:"ledger,omitempty"`
 	// Checkpoint is set by a run of provisioners, which sends an Intent after each of them.
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 	Tools      Tools      `json:"tools"`

@@ -63,7 +63,7 @@ type Spec struct {
 
 	Provisioning Provisioning `json:"provisioning,omitzero"`
 
-	// Values and Paths hold the keys that the grain's kind defines, by their names.
+	// Values and Paths hold the keys that the grain's kind defines, by their names. See [Spec.Text] and the methods after it.
 	Values map[string]Value  `json:"values,omitempty"`
 	Paths  map[string]Source `json:"paths,omitempty"`
 
@@ -240,4 +240,12 @@ type Tools struct {
 	Terragrunt string `json:"terragrunt,omitempty"`
 	// Providers is the text of the dependency lock file.
 	Providers string `json:"providers,omitempty"`
+	// Own is the tool of a kind that does not run Terraform.
+	Own ToolVersion `json:"own,omitzero"`
+}
+
+// ToolVersion is one version of a named tool.
+type ToolVersion struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
 }

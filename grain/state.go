@@ -1,6 +1,7 @@
 package grain
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
@@ -25,6 +26,15 @@ type Output struct {
 	Absent bool `json:"absent,omitempty"`
 }
 
+// TextOutput returns an output that is a string. It leaves <, > and & unescaped, as json.Marshal would not.
+func TextOutput(text string) Output {
+	var quoted bytes.Buffer
+	encoder := json.NewEncoder(&quoted)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(text) // a string always encodes
+	return Output{Value: bytes.TrimSpace(quoted.Bytes()), Type: json.RawMessage(`"string"`)}
+}
+
 // Backend says where a state lives. Two equal values are the same state.
 type Backend struct {
 	// Type is Terraform's name for a remote backend, or ManagedBackend.
@@ -37,11 +47,17 @@ type Backend struct {
 // ManagedBackend is the type of a state that torq keeps itself.
 const ManagedBackend = "managed"
 
+// IdentityBackend is the type under which a kind without a Terraform state claims what it deploys, such as a release in
+// a cluster. The address then names that in words.
+const IdentityBackend = "identity"
+
 // String names the state for a message.
 func (b Backend) String() string {
 	switch {
 	case b.Type == ManagedBackend:
 		return "torq's managed state"
+	case b.Type == IdentityBackend:
+		return b.Address
 	case b.Workspace == "" || b.Workspace == "default":
 		return fmt.Sprintf("the %s state at %s", b.Type, b.Address)
 	default:
@@ -69,7 +85,7 @@ func (c StateClaim) Matches(stored StateClaim) bool {
 	return c.MayBeAt(stored.Backend) && c.Lineage == stored.Lineage && c.Serial == stored.Serial && c.Resources == stored.Resources
 }
 
-// State is what torq reads from a state file.
+// State is what torq reads from a state file: Terraform's, or the ledger of another kind.
 type State struct {
 	Lineage string
 	Serial  int64
@@ -86,16 +102,17 @@ type State struct {
 
 // Object is one real resource in a state. Two applies that each create the same address make two objects.
 type Object struct {
-	Address string
-	// ID is the provider's, or else a digest of all the attributes.
-	ID string
+	Address string `json:"address"`
+	// ID is the provider's, or else a digest of all the attributes. In a ledger it is empty until the object is made.
+	ID string `json:"id,omitempty"`
 }
 
 // ReadObjects lists the managed objects of a state file, deposed ones too. An encrypted state is one
 // object, which no other state has.
 func ReadObjects(data []byte) ([]Object, error) {
 	var file struct {
-		Cipher    string `json:"encryption_version"`
+		Cipher    string   `json:"encryption_version"`
+		Objects   []Object `json:"objects"`
 		Resources []struct {
 			stateResource
 			Instances []struct {
@@ -109,7 +126,7 @@ func ReadObjects(data []byte) ([]Object, error) {
 	} else if file.Cipher != "" {
 		return []Object{{"whatever its encryption hides", fmt.Sprintf("%x", sha256.Sum256(data))}}, nil
 	}
-	var objects []Object
+	objects := file.Objects
 	for _, resource := range file.Resources {
 		for _, instance := range resource.Instances {
 			id := string(instance.Attributes["id"])
@@ -135,6 +152,7 @@ func ReadState(data []byte) (State, error) {
 		Lineage   string            `json:"lineage"`
 		Outputs   map[string]Output `json:"outputs"`
 		Resources []stateResource   `json:"resources"`
+		Objects   []Object          `json:"objects"`
 		Cipher    string            `json:"encryption_version"`
 	}
 	if err := json.Unmarshal(data, &file); err != nil || file.Serial == nil {
@@ -147,6 +165,9 @@ func ReadState(data []byte) (State, error) {
 		if resource.Mode == "managed" {
 			state.Instances = append(state.Instances, resource.instances()...)
 		}
+	}
+	for _, object := range file.Objects {
+		state.Instances = append(state.Instances, Resource{Address: object.Address, ID: object.ID})
 	}
 	for _, instance := range state.Instances {
 		state.Resources = append(state.Resources, instance.Address)

@@ -58,7 +58,7 @@ func (r report) saveProgress(progress grain.Progress) error {
 		r.Instance.Lock = *progress.Lock
 	}
 	// BeginApply records the final tools, and a progress report may be older than that.
-	if progress.Tools.Terraform != "" && !r.Instance.Owned {
+	if (progress.Tools.Terraform != "" || progress.Tools.Own.Version != "") && !r.Instance.Owned {
 		if err := r.Tx.SetTools(r.Run, progress.Tools); err != nil {
 			return err
 		}
@@ -108,6 +108,8 @@ func (s *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 			return err
 		} else if provisions {
 			return r.saveCheckpoint(intent.Checkpoint)
+		} else if err := r.saveLedger(intent.Ledger); err != nil {
+			return err
 		} else if r.Run.Action == grain.Destroy {
 			return r.dropDeployments(intent.Undone)
 		}
@@ -122,6 +124,18 @@ func (s *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 		}
 		return r.beforeApply(intent)
 	})
+}
+
+func (r report) saveLedger(data []byte) error {
+	if data == nil {
+		return nil
+	}
+	state, err := grain.ReadState(data)
+	if err != nil {
+		return grain.Refuse("the ledger is %v", err)
+	}
+	refusal, err := r.Upload(state, data)
+	return cmp.Or(err, refusal)
 }
 
 // State returns the grain's stored state, or else that of its provisioner-id, or nil.

@@ -90,7 +90,7 @@ func (s *Service) RestoreState(ctx context.Context, caller access.Caller, ref, n
 
 func findStateful(env *store.Environment, name string) (*lifecycle.Instance, error) {
 	in, err := event.FindInstance(env, name)
-	if err == nil && !in.Traits.Has(grain.TerraformState) {
+	if err == nil && !in.Traits.Has(grain.TerraformState|grain.KeepsLedger) {
 		err = fault.New(fault.ErrNotFound, "%s is a %s grain, which has no state", name, in.Kind)
 	}
 	return in, err

@@ -11,6 +11,7 @@ import (
 	"github.com/torq-env/torq/engine/internal/values"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/footprint"
+	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
@@ -121,7 +122,8 @@ func carriedTools(last store.Configuration, spec grain.Spec) (tools grain.Tools)
 	if last.Spec.Engine != spec.Engine {
 		return tools
 	}
-	tools.Providers = last.Tools.Providers
+	// A kind's driver gives up its own tool's version when the grain no longer allows that.
+	tools.Providers, tools.Own = last.Tools.Providers, last.Tools.Own
 	if last.Spec.TFVersion == spec.TFVersion {
 		tools.Terraform = last.Tools.Terraform
 	}
@@ -206,7 +208,7 @@ func sameSpec(last, next grain.Spec) bool {
 }
 
 func changedImmutableKey(last, next grain.Spec) string {
-	for _, key := range kinds.Keys(next.Kind) {
+	for _, key := range kind.Flatten(kinds.Keys(next.Kind)) {
 		same := values.SameJSON(last.Values[key.Name].JSON, next.Values[key.Name].JSON) && last.Paths[key.Name].Path == next.Paths[key.Name].Path
 		if key.Immutable && !same {
 			return key.Name
@@ -216,9 +218,11 @@ func changedImmutableKey(last, next grain.Spec) string {
 }
 
 // footprintIn returns what a run may read of one of its sources. Only Terraform's and Terragrunt's files are followed
-// out of their folder.
+// out of their folder. Another tool's may name any file of the repository, so all of that counts.
 func footprintIn(tree *footprint.Tree, spec grain.Spec, at grain.Source) footprint.Footprint {
 	switch traits := kinds.Traits(spec.Kind); {
+	case traits.Has(grain.HasSource) && !traits.Has(grain.TerraformState):
+		return tree.Path(".")
 	case at != spec.Source || !traits.Has(grain.TerraformState):
 		return tree.Path(at.Path)
 	case isUnitGroup(spec):

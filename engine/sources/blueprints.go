@@ -85,8 +85,12 @@ func CheckNamed(index source.Index, named blueprint.NamedSource) error {
 
 // CheckFolder fails unless a snapshot has a grain's source folder, and that suits the grain's kind.
 func CheckFolder(index source.Index, k kind.Kind, spec blueprint.Spec) error {
-	dir := spec.Source.Path
-	if !index.IsDir(dir) {
+	dir, name := spec.Source.Path, ""
+	if takesFile := k.Traits().Has(grain.FileSource); takesFile && index.IsFile(dir) {
+		dir, name = path.Dir(dir), path.Base(dir)
+	} else if takesFile && !index.IsDir(dir) {
+		return missingError(index, "the source", dir)
+	} else if !index.IsDir(dir) {
 		return missingError(index, "the source folder", dir)
 	} else if spec.AllUnits {
 		return nil // a run finds its units
@@ -96,8 +100,8 @@ func CheckFolder(index source.Index, k kind.Kind, spec blueprint.Spec) error {
 			return fmt.Errorf("%s is a link that leaves the repository, so the grain would run without it; put the file in the repository", file)
 		}
 	}
-	if err := k.Check(kind.Folder{Path: dir, Names: index.List(dir), Engine: spec.Engine}); err != nil {
-		return fmt.Errorf("%s %w", dir, err)
+	if err := k.Check(kind.Folder{Path: dir, File: name, Names: index.List(dir), Engine: spec.Engine}); err != nil {
+		return fmt.Errorf("%s %w", spec.Source.Path, err)
 	}
 	return nil
 }

@@ -49,6 +49,9 @@ func (k Keeper) checkHolder(claim grain.StateClaim) error {
 		return nil
 	} else if err != nil {
 		return err
+	} else if claim.Backend.Type == grain.IdentityBackend {
+		return grain.Refuse("%s is held by %s. End that, or give each environment a name of its own there, as with << .envId >>",
+			claim.Backend, describeHolder(holder, k.Env.Space))
 	}
 	return grain.Refuse("%s is held by %s. End that, give each environment its own state key, or set `state: managed`. %s",
 		claim.Backend, describeHolder(holder, k.Env.Space), secondStateWarning)

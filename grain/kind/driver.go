@@ -2,7 +2,10 @@ package kind
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/torq-env/torq/grain"
 )
@@ -12,13 +15,13 @@ import (
 //
 // A driver embeds its Workspace, whose Prepare and Finish are enough for a simple kind.
 type Driver interface {
-	// Prepare sets the run up, and changes no resource. A kind with the trait Plans must call Workspace.Claim in every
-	// run, here or later, since the apply after a gate may run on another agent.
+	// Prepare sets the run up, and changes no resource. A kind with the trait Plans must claim what it deploys in
+	// every run, here or later, since the apply after a gate may run on another agent. Package ledger does that.
 	Prepare(ctx context.Context) error
 	// Plan says what the grain would change, or destroy if Workspace.PlansRemoval is true. A plan returned with an
 	// error, such as a hook's refusal, is still saved for people to read. It is called only with the trait Plans.
 	Plan(ctx context.Context) (Plan, error)
-	// Apply calls the workspace's BeginApply, makes exactly the planned changes, and sets the workspace's Outputs. After a
+	// Apply calls the ledger's Begin or the workspace's BeginApply, makes exactly the planned changes, and sets the workspace's Outputs. After a
 	// gate it comes in a run of its own, with no Plan before it, and the plan has only its Digest and its Bundle. Apply
 	// must refuse a Bundle that does not match that Digest, since the Digest is what was approved.
 	Apply(ctx context.Context, plan Plan) error
@@ -31,6 +34,28 @@ type Plan struct {
 	grain.Plan
 	// NoChanges lets the plan skip the gate.
 	NoChanges bool
+}
+
+// sealed is a bundle. The run's id makes its digest differ from that of every other plan.
+type sealed[T any] struct {
+	Run  string `json:"run"`
+	Work T      `json:"work"`
+}
+
+// Seal sets a plan's Bundle and Digest. work is all that its apply needs.
+func Seal[T any](plan *Plan, runID string, work T) (err error) {
+	plan.Bundle, err = json.Marshal(sealed[T]{runID, work})
+	plan.Digest = fmt.Sprintf("%x", sha256.Sum256(plan.Bundle))
+	return err
+}
+
+// Unseal returns the work that Seal was given, unless the bundle is not the one that was approved.
+func Unseal[T any](plan Plan) (T, error) {
+	var bundle sealed[T]
+	if fmt.Sprintf("%x", sha256.Sum256(plan.Bundle)) != plan.Digest || json.Unmarshal(plan.Bundle, &bundle) != nil {
+		return bundle.Work, errors.New("the saved plan is not the one that was approved, so nothing was applied")
+	}
+	return bundle.Work, nil
 }
 
 // ErrUnchanged is returned by Plan if the grain's code is the same as at its last apply, so there is nothing to plan.

@@ -84,6 +84,7 @@ func (in *Instance) loseTrack() {
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	switch {
 	case !in.Run.Applying || in.Run.Action == grain.Destroy || in.Run.Action.Provisions():
+	case in.Traits.Has(grain.KeepsLedger):
 	case !in.Traits.Has(grain.TerraformState):
 		in.Killed = true
 	default:

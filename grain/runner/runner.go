@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"time"
 
@@ -83,7 +84,7 @@ func (r *Runner) runUntil(ctx context.Context, deadline time.Time, dir string, r
 		machine = r.agent
 	}
 	w := workspace.New(run, dir, r.Environ, host, machine)
-	w.Deadline, w.CheckFolder = deadline, func(dir string) error { return checkFolder(k, w.Spec, dir) }
+	w.Deadline, w.CheckFolder = deadline, func(dir string) error { return checkFolder(k, w, dir) }
 
 	result, err := r.execute(ctx, k, w)
 	w.Close(&result)
@@ -94,14 +95,19 @@ func (r *Runner) runUntil(ctx context.Context, deadline time.Time, dir string, r
 	return result
 }
 
-func checkFolder(k kind.Kind, spec grain.Spec, dir string) error {
-	folder := kind.Folder{Path: spec.Source.Path, Engine: spec.Engine}
+func checkFolder(k kind.Kind, w *workspace.Workspace, dir string) error {
+	folder := kind.Folder{Path: w.Spec.Source.Path, Engine: w.Spec.Engine}
+	if w.SourceFile != "" && !k.Traits().Has(grain.FileSource) {
+		return fmt.Errorf("the source %s is not a folder; correct the grain's source.path", folder.Path)
+	} else if w.SourceFile != "" {
+		folder.Path, folder.File = path.Dir(folder.Path), filepath.Base(w.SourceFile)
+	}
 	entries, err := os.ReadDir(dir)
 	for _, entry := range entries {
 		folder.Names = append(folder.Names, entry.Name())
 	}
 	if err = cmp.Or(err, k.Check(folder)); err != nil {
-		return fmt.Errorf("%s %w", folder.Path, err)
+		return fmt.Errorf("%s %w", w.Spec.Source.Path, err)
 	}
 	return nil
 }
@@ -113,10 +119,7 @@ func (r *Runner) execute(ctx context.Context, k kind.Kind, w *workspace.Workspac
 		result.Outcome, err = outcomeOf(ctx, grain.Succeeded, provisioners.Run(ctx, w))
 		return result, err
 	}
-	d := k.Driver(w)
-	if k.Traits().Has(grain.TerraformState) {
-		d = driver.New(w, r.providers())
-	}
+	d := r.driverOf(k, w)
 	if err = d.Prepare(ctx); err == nil {
 		result, err = drive(ctx, d, k.Traits(), w)
 	}

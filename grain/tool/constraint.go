@@ -145,3 +145,16 @@ func (w want) nearest(versions []*goversion.Version) string {
 	}
 	return "the nearest are " + strings.Join(near, ", ")
 }
+
+// Allows reports whether a version meets a constraint, written as in a [Request].
+func Allows(constraint, version string) bool {
+	w, err := parseWant([]string{constraint})
+	v, versionErr := parseVersion(version)
+	return err == nil && versionErr == nil && w.allows(v)
+}
+
+// CheckConstraint says what is wrong with a constraint.
+func CheckConstraint(constraint string) error {
+	_, err := parseWant([]string{constraint})
+	return err
+}

@@ -51,9 +51,12 @@ func (w *Workspace) unpackSource(ctx context.Context) (err error) {
 		return err
 	}
 	w.Root = w.snapshotDirs[w.Spec.Source.Snapshot]
-	if info, err := os.Stat(w.SourceDir); err != nil || !info.IsDir() {
-		return fmt.Errorf("the source %s is not a folder; correct the grain's source.path", w.Spec.Source.Path)
-	} else if w.Spec.AllUnits || w.Action.Provisions() {
+	if info, err := os.Stat(w.SourceDir); err != nil {
+		return err
+	} else if !info.IsDir() {
+		w.SourceDir, w.SourceFile = filepath.Dir(w.SourceDir), w.SourceDir
+	}
+	if w.Spec.AllUnits && w.SourceFile == "" || w.Action.Provisions() {
 		return nil
 	}
 	return w.CheckFolder(w.SourceDir)

@@ -5,10 +5,7 @@ package workspace
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"io"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -54,6 +51,8 @@ type Workspace struct {
 	machine Machine
 	// Dir is the run's private folder, Root its copy of the repository, and SourceDir the grain's folder in Root.
 	Dir, Root, SourceDir string
+	// SourceFile is the path of the file in SourceDir that the grain's source names, if it names one.
+	SourceFile string
 	// Deadline is when the run times out. Use it and not ctx.Deadline, which is unset in a confined run.
 	Deadline time.Time
 	// CheckFolder is the kind's check of the grain's folder.
@@ -117,31 +116,4 @@ func (w *Workspace) Close(result *grain.Result) {
 // Exec runs a program in the grain's folder, with the run's variables, and logs what it prints.
 func (w *Workspace) Exec(ctx context.Context, path string, args ...string) error {
 	return process.Command{Path: path, Args: args, Dir: cmp.Or(w.SourceDir, w.Dir), Environ: w.Environ, Stdout: w.Stdout, Stderr: w.Stderr}.Run(ctx)
-}
-
-// Warning identifies a warning for Machine.IsFirstToWarn.
-type Warning struct{ EnvID, Grain, Text string }
-
-// InstallFailure marks the error of finding or installing a tool.
-type InstallFailure struct{ Err error }
-
-func (f InstallFailure) Error() string { return f.Err.Error() }
-func (f InstallFailure) Unwrap() error { return f.Err }
-
-// Tool finds or installs a tool. It warns once of a version that torq is not tested with, unless that is the recorded one.
-func (w *Workspace) Tool(ctx context.Context, request tool.Request, recorded string) (tool.Tool, error) {
-	request.Environ = w.Environ.List()
-	request.Progress = func(progress tool.Progress) { w.Progress(grain.Progress{Step: progress.String(), Aside: true}) }
-	chosen, err := w.machine.FindTool(ctx, request)
-	if err != nil {
-		return chosen, InstallFailure{err}
-	}
-	w.Note("using %s %s", request.Name, chosen.Version)
-	if tested := tool.Tested(request.Name); chosen.Version != recorded && !slices.Contains(tested, chosen.Version) {
-		text := fmt.Sprintf("torq is not tested with %s %s, only with %s", request.Name, chosen.Version, strings.Join(tested, ", "))
-		if w.machine.IsFirstToWarn(Warning{w.EnvID, w.Grain, text}) {
-			w.Warn(text)
-		}
-	}
-	return chosen, nil
 }

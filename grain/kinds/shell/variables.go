@@ -1,8 +1,6 @@
 package shell
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/process"
-	"github.com/torq-env/torq/grain/protocol"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
@@ -86,7 +83,9 @@ func withOutput(outputs map[string]grain.Output, name, value, command string, se
 	if earlier, shadowed := outputs[name]; shadowed && earlier.Command != command && earlier.Command != "" {
 		outputs[earlier.Command+"."+name] = earlier
 	}
-	outputs[name] = grain.Output{Value: jsonString(value), Type: jsonString("string"), Command: command, Sensitive: sensitive}
+	output := grain.TextOutput(value)
+	output.Command, output.Sensitive = command, sensitive
+	outputs[name] = output
 	return outputs
 }
 
@@ -106,10 +105,4 @@ func holdsSecretOf(command grain.Command, text string) bool {
 	return slices.ContainsFunc(command.Values, func(value grain.Value) bool {
 		return value.Sensitive && value.Text() != "" && strings.Contains(text, value.Text())
 	})
-}
-
-// jsonString leaves <, > and & unescaped, as json.Marshal would not.
-func jsonString(text string) json.RawMessage {
-	encoded, _ := protocol.Encode(text)
-	return bytes.TrimSpace(encoded)
 }

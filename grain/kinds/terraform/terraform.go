@@ -11,7 +11,6 @@ import (
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tgconfig"
-	"github.com/torq-env/torq/grain/workspace"
 )
 
 type Kind string
@@ -86,6 +85,3 @@ func (k Kind) Check(folder kind.Folder) error {
 	}
 	return folder.Lacks(".tf files")
 }
-
-// Driver returns nil. The runner uses package driver.
-func (Kind) Driver(*workspace.Workspace) kind.Driver { return nil }

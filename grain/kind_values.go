@@ -1,0 +1,50 @@
+package grain
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A kind's own keys lie flat in a spec's Values and Paths. What is inside a key follows its name after a dot, as in
+// template-storage.region, values-files.0 and on-destroy.inputs.size.
+
+// AddressKey holds a source that the kind's driver fetches itself. The spec then has no Source.
+const AddressKey = "source"
+
+// Text returns the text of one of the kind's keys, or "" if that is not set.
+func (s Spec) Text(key string) string { return s.Values[key].Text() }
+
+// Words returns a key that holds arguments.
+func (s Spec) Words(key string) (words []string) {
+	for _, word := range numbered(s.Values, key) {
+		words = append(words, word.Text())
+	}
+	return words
+}
+
+// PathList returns a key that holds a list of sources.
+func (s Spec) PathList(key string) []Source { return numbered(s.Paths, key) }
+
+// Pairs returns a key that holds values by their names.
+func (s Spec) Pairs(key string) map[string]Value {
+	pairs := map[string]Value{}
+	for flat, value := range s.Values {
+		if name, ok := strings.CutPrefix(flat, key+"."); ok {
+			pairs[name] = value
+		}
+	}
+	return pairs
+}
+
+// ItemKey is the name under which an item of a list is stored.
+func ItemKey(key string, index int) string { return fmt.Sprintf("%s.%d", key, index) }
+
+func numbered[T any](flat map[string]T, key string) (items []T) {
+	for {
+		item, ok := flat[ItemKey(key, len(items))]
+		if !ok {
+			return items
+		}
+		items = append(items, item)
+	}
+}

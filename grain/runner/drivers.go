@@ -1,0 +1,21 @@
+package runner
+
+import (
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	terraformdriver "github.com/torq-env/torq/grain/kinds/terraform/driver"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// linkedDrivers are the drivers that programs which only read blueprints must not link in, since they need a large
+// library. So is Terraform's, whose stand-in can take over the process.
+var linkedDrivers = map[kind.Kind]func(*workspace.Workspace) kind.Driver{}
+
+func (r *Runner) driverOf(k kind.Kind, w *workspace.Workspace) kind.Driver {
+	if own, ok := k.(kind.Runnable); ok {
+		return own.Driver(w)
+	} else if k.Traits().Has(grain.TerraformState) {
+		return terraformdriver.New(w, r.providers())
+	}
+	return linkedDrivers[k](w)
+}
