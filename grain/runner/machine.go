@@ -102,7 +102,7 @@ func (r *Runner) serveCaches(peer *rpc.Peer) {
 		})
 		mu.Lock()
 		defer mu.Unlock()
-		if err == nil && chosen.Name != tool.Terragrunt {
+		if err == nil && (chosen.Name == tool.Terraform || chosen.Name == tool.OpenTofu) {
 			engines[chosen.Path] = chosen
 		}
 		return chosen, err

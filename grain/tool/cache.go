@@ -71,7 +71,7 @@ func (c *Cache) Dir() string { return c.dir }
 // the process's own). Each tool's versions come together, newest first.
 func (c *Cache) Installed(environ []string) ([]Tool, error) {
 	var tools []Tool
-	for _, name := range names {
+	for _, name := range Names() {
 		found, err := c.look(context.Background(), name, newEnvironment(environ))
 		if err != nil {
 			return nil, err

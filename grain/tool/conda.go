@@ -58,7 +58,7 @@ func newConda(name Name, stage string, g *guard) (installer, error) {
 func (c *conda) where() string { return "conda-forge" }
 
 func (c *conda) list(ctx context.Context) ([]string, error) {
-	out, err := c.run(ctx, "search", "--json", string(c.name))
+	out, err := c.run(ctx, "search", "--json", c.name.facts().condaPackage)
 	var reply struct {
 		Result struct {
 			Pkgs []struct{ Version string }
@@ -86,7 +86,7 @@ func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ p
 	version := strings.TrimPrefix(v.Original(), "v")
 	prefix := filepath.Join(c.home, "env-"+version)
 	// The binaries are static, so they need no dependencies and can be moved. -q would hide errors.
-	if _, err := c.run(ctx, "create", "-y", "--no-deps", "-p", prefix, string(c.name)+"=="+version); err != nil {
+	if _, err := c.run(ctx, "create", "-y", "--no-deps", "-p", prefix, c.name.facts().condaPackage+"=="+version); err != nil {
 		if text := strings.ToLower(err.Error()); strings.Contains(text, "sha256") || strings.Contains(text, "checksum") {
 			return err
 		}

@@ -32,7 +32,11 @@ func (c *Cache) Guard(environ []string, confine func(cmd *exec.Cmd, writable ...
 // change. It creates an empty ~/.condarc if micromamba would read one, since only a file that exists can be protected.
 func (c *Cache) Supplies(environ []string) (files []string) {
 	env := newEnvironment(environ)
-	for _, program := range []string{"micromamba", Terraform.binary(), OpenTofu.binary(), Terragrunt.binary()} {
+	programs := []string{"micromamba"}
+	for _, tool := range catalog {
+		programs = append(programs, tool.binary)
+	}
+	for _, program := range programs {
 		for _, found := range find(env, program) {
 			files = append(files, found.path)
 		}

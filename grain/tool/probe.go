@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -17,14 +16,6 @@ import (
 )
 
 const probeTimeout = 30 * time.Second
-
-// versionLines find a tool's version among its warnings. Each knows one tool only, so that a
-// "terraform" which is really tofu is not taken for Terraform.
-var versionLines = map[Name]*regexp.Regexp{
-	Terraform:  regexp.MustCompile(`(?m)^Terraform v(\d\S*)`),
-	OpenTofu:   regexp.MustCompile(`(?m)^OpenTofu v(\d\S*)`),
-	Terragrunt: regexp.MustCompile(`(?m)^terragrunt version v?(\d\S*)`),
-}
 
 var (
 	errNoVersion = errors.New("it does not tell its version")
@@ -71,18 +62,19 @@ func askVersion(ctx context.Context, name Name, path string, env process.Environ
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
 	env = without(g.env, "TF_", "TG_", "TERRAGRUNT_").With(process.Environ{"CHECKPOINT_DISABLE": "1", "PATH": env["PATH"]})
-	cmd := command(ctx, env, path, "--version")
+	tool := name.facts()
+	cmd := command(ctx, env, path, tool.versionArgs...)
 	g.confine(cmd)
 	out, err := cmd.Output()
 	if err != nil {
-		return nil, fmt.Errorf("run it with --version: %w", err)
+		return nil, fmt.Errorf("run it with %s: %w", strings.Join(tool.versionArgs, " "), err)
 	}
-	if line := versionLines[name].FindSubmatch(out); line != nil {
+	if line := tool.versionLine.FindSubmatch(out); line != nil {
 		if v, err := goversion.NewVersion(string(line[1])); err == nil {
 			return v, nil
 		}
 	}
-	if name == Terragrunt {
+	if tool.condaHidesVersion {
 		return condaVersion(name, resolved)
 	}
 	return nil, errNoVersion

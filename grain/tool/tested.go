@@ -13,18 +13,12 @@ const (
 	testedRetryDelay = time.Hour
 )
 
-var tested = map[Name][]string{
-	Terraform:  {"1.5.7", "1.15.5"},
-	OpenTofu:   {"1.11.5"},
-	Terragrunt: {"0.67.16", "0.79.3", "0.85.1", "1.0.6"},
-}
-
 // Tested lists the versions of a tool that torq's tests run on, oldest first.
-func Tested(name Name) []string { return slices.Clone(tested[name]) }
+func Tested(name Name) []string { return slices.Clone(name.facts().tested) }
 
 // NewestTested is the last of [Tested], or "" for an unknown tool.
 func NewestTested(name Name) string {
-	if versions := tested[name]; len(versions) > 0 {
+	if versions := name.facts().tested; len(versions) > 0 {
 		return versions[len(versions)-1]
 	}
 	return ""
@@ -32,7 +26,7 @@ func NewestTested(name Name) string {
 
 // ensureTested finds or installs the newest tested version that w allows, if it can.
 func (c *Cache) ensureTested(ctx context.Context, r Request, w want) (Tool, bool) {
-	allowed := slices.DeleteFunc(newestFirst(tested[r.Name]), w.refuses)
+	allowed := slices.DeleteFunc(newestFirst(Tested(r.Name)), w.refuses)
 	if len(allowed) == 0 {
 		return Tool{}, false
 	}

@@ -1,4 +1,4 @@
-// Package tool finds or installs a version of Terraform, OpenTofu or Terragrunt.
+// Package tool finds or installs a version of a program that grains run, such as Terraform or Helm.
 //
 // [Cache.Ensure] first looks at what is installed, in the cache and on PATH, which takes no lock and no network.
 // Failing that it takes the tool's file lock, looks again in case it waited for someone else's install, and asks each
@@ -9,38 +9,8 @@ package tool
 
 import (
 	"fmt"
-	"strings"
 	"time"
 )
-
-// Name is a tool that torq can run.
-type Name string
-
-// The tools.
-const (
-	Terraform  Name = "terraform"
-	OpenTofu   Name = "opentofu"
-	Terragrunt Name = "terragrunt"
-)
-
-var names = []Name{Terraform, OpenTofu, Terragrunt}
-
-// ParseName reads a tool's name, in any case. It also takes "tofu".
-func ParseName(s string) (Name, error) {
-	for _, name := range names {
-		if strings.EqualFold(s, string(name)) || strings.EqualFold(s, name.binary()) {
-			return name, nil
-		}
-	}
-	return "", fmt.Errorf("unknown tool %q; use terraform, opentofu or terragrunt", s)
-}
-
-func (n Name) binary() string {
-	if n == OpenTofu {
-		return "tofu"
-	}
-	return string(n)
-}
 
 // The sources, as TORQ_TOOL_SOURCES spells them.
 const (
@@ -53,7 +23,7 @@ const (
 type Tool struct {
 	Name    Name
 	Version string // with no "v"
-	Path    string // absolute; its base name is terraform, tofu or terragrunt
+	Path    string // absolute; its base name is the binary's, such as terraform or tofu
 	Source  string // where it came from: path, conda or vendor
 }
 
@@ -92,14 +62,9 @@ func (p Progress) String() string {
 	case p.Done > 0:
 		return fmt.Sprintf("downloading %s %s: %s", p.Name, p.Version, megabytes(p.Done))
 	}
-	from := p.Source
-	switch {
-	case from == fromConda:
+	from := p.Name.facts().publisher
+	if p.Source == fromConda {
 		from = "conda-forge"
-	case from == fromVendor && p.Name == Terraform:
-		from = "HashiCorp"
-	case from == fromVendor:
-		from = "GitHub"
 	}
 	return fmt.Sprintf("installing %s %s from %s", p.Name, p.Version, from)
 }

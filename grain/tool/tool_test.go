@@ -56,7 +56,7 @@ func TestParseName(t *testing.T) {
 		}
 	}
 	_, err := ParseName("pulumi")
-	expectError(t, err, `"pulumi"`, "terraform, opentofu or terragrunt")
+	expectError(t, err, `"pulumi"`, "use terraform, opentofu, terragrunt, helm")
 }
 
 func TestOpen(t *testing.T) {

@@ -54,36 +54,61 @@ var vendorSites = sites{
 type vendor struct {
 	web  downloader
 	name Name
+	layout
+}
+
+// layout says where a maker's releases lie.
+type layout struct {
 	// index is the URL of the list of versions, which parseIndex reads.
 	index      string
 	parseIndex func([]byte) ([]string, error)
 	// releases is the URL under which all releases lie. The paths below it have VERSION for the version.
 	releases, checksums, asset string
-	// key signs the checksums, in a file with their name and signatureSuffix. Terragrunt has none.
+	// key signs the checksums, in a file with their name and signatureSuffix. Not every maker has one.
 	key, signatureSuffix string
 }
 
-func newVendor(name Name, env process.Environ, s sites) (installer, error) {
-	web, err := newDownloader(env, s.stallTimeout)
-	v := vendor{web: web, name: name}
-	switch name {
-	case Terraform:
-		v.releases = s.hashicorp + "/terraform"
-		v.index, v.parseIndex = v.releases+"/index.json", parseTerraformIndex
-		v.checksums, v.asset = "/VERSION/terraform_VERSION_SHA256SUMS", "/VERSION/terraform_VERSION_"+platform+".zip"
+func terraformLayout(s sites) layout {
+	return layout{
+		index: s.hashicorp + "/terraform/index.json", parseIndex: parseTerraformIndex,
+		releases:  s.hashicorp + "/terraform",
+		checksums: "/VERSION/terraform_VERSION_SHA256SUMS",
+		asset:     "/VERSION/terraform_VERSION_" + platform + ".zip",
 		// The suffix names the key, since older releases were first signed with another.
-		v.key, v.signatureSuffix = s.hashicorpKey, ".72D7468F.sig"
-	case OpenTofu:
-		v.releases = s.github + "/opentofu/opentofu/releases"
-		v.index, v.parseIndex = s.tofuIndex, parseTofuIndex
-		v.checksums, v.asset = "/download/vVERSION/tofu_VERSION_SHA256SUMS", "/download/vVERSION/tofu_VERSION_"+platform+".zip"
-		v.key, v.signatureSuffix = s.tofuKey, ".gpgsig"
-	case Terragrunt:
-		v.releases = s.github + "/gruntwork-io/terragrunt/releases"
-		v.index, v.parseIndex = s.github+"/gruntwork-io/terragrunt.git/info/refs?service=git-upload-pack", parseGitTags
-		v.checksums, v.asset = "/download/vVERSION/SHA256SUMS", "/download/vVERSION/terragrunt_"+platform
+		key: s.hashicorpKey, signatureSuffix: ".72D7468F.sig",
 	}
-	return v, err
+}
+
+func tofuLayout(s sites) layout {
+	return layout{
+		index: s.tofuIndex, parseIndex: parseTofuIndex,
+		releases:  s.github + "/opentofu/opentofu/releases",
+		checksums: "/download/vVERSION/tofu_VERSION_SHA256SUMS",
+		asset:     "/download/vVERSION/tofu_VERSION_" + platform + ".zip",
+		key:       s.tofuKey, signatureSuffix: ".gpgsig",
+	}
+}
+
+func terragruntLayout(s sites) layout {
+	return layout{
+		index: s.gitTags("gruntwork-io/terragrunt"), parseIndex: parseGitTags,
+		releases:  s.github + "/gruntwork-io/terragrunt/releases",
+		checksums: "/download/vVERSION/SHA256SUMS",
+		asset:     "/download/vVERSION/terragrunt_" + platform,
+	}
+}
+
+func (s sites) gitTags(repository string) string {
+	return s.github + "/" + repository + ".git/info/refs?service=git-upload-pack"
+}
+
+func newVendor(name Name, env process.Environ, s sites) (installer, error) {
+	layoutOn := name.facts().layout
+	if layoutOn == nil {
+		return nil, fmt.Errorf("torq cannot install %s from its maker", name)
+	}
+	web, err := newDownloader(env, s.stallTimeout)
+	return vendor{web, name, layoutOn(s)}, err
 }
 
 func (v vendor) where() string { return v.releases }

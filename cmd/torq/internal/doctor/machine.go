@@ -32,7 +32,7 @@ func CheckTools(dir, sources string) []Finding {
 		return []Finding{origin, Tools.Found("%v", err).As(Problem, "Set TORQ_TOOLS_DIR to a folder of your own.")}
 	}
 	findings := []Finding{origin}
-	for _, name := range []tool.Name{tool.Terraform, tool.OpenTofu, tool.Terragrunt} {
+	for _, name := range tool.Names() {
 		var versions []string
 		for _, t := range installed {
 			if t.Name == name {
@@ -42,6 +42,7 @@ func CheckTools(dir, sources string) []Finding {
 		switch {
 		case len(versions) > 0:
 			findings = append(findings, Tools.Found("%s %s", name, strings.Join(slices.Compact(versions), ", ")))
+		case name.IsOptional():
 		case installs:
 			findings = append(findings, Tools.Found("%s is installed when a grain first needs it", name))
 		default:

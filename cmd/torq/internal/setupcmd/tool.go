@@ -28,7 +28,7 @@ func ToolCommand(a *cli.App) *cobra.Command {
   torq tool install terragrunt '~> 1.0'`, func(ctx context.Context, args []string) error { return installTool(ctx, a, args) })
 	remove := cli.Command("remove NAME VERSION", "Remove a tool from the cache; a run that needs it installs it again", `
   torq tool remove terraform 1.5.7`, func(_ context.Context, args []string) error { return removeTool(a, args) })
-	return cli.Group("tool", "Manage this machine's copies of terraform, opentofu and terragrunt", `
+	return cli.Group("tool", "Manage this machine's copies of the tools that grains run, such as terraform and helm", `
   torq tool list
   torq tool install opentofu 1.11.5`, list, install, remove)
 }
