@@ -1583,7 +1583,7 @@ components:
       type: object
       required: [type, values]
       properties:
-        type: {type: string, description: "is generic, aws, azure or gcp."}
+        type: {type: string, description: "is generic, aws, azure, gcp or kubernetes."}
         description: {type: string}
         values: {type: object, additionalProperties: {type: string}, description: "holds the type's fields, or for a generic one the variables."}
         keep: {type: array, items: {type: string}, description: names values to take over from the credential that it replaces.}

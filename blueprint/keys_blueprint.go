@@ -46,7 +46,7 @@ var inputSection = &section{id: "input", name: "an input", home: "under an input
 	read("display-style", choice("normal", "masked"), "The old form of sensitive: masked hides the value.").guards(),
 	read("style", choice(inputStyles...), "How the input is asked for. A multi-select gives a list, and a duration gives ISO 8601."),
 	read("parameter-name", textOrNull, "The parameter whose comma-separated values are offered.").only("parameter"),
-	read("allowed-credential-providers", listOf(textShape), "The types of credential that are offered: generic, aws, azure or gcp.").
+	read("allowed-credential-providers", listOf(textShape), "The types of credential that are offered: generic, aws, azure, gcp or kubernetes.").
 		only("credentials").guards(),
 
 	ignored("depends-on", unreadShape, "Inputs that a launch form asks for first."),

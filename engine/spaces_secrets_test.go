@@ -224,7 +224,7 @@ func (j job) credentials() (all []string) {
 func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 	s := parallelServer(t)
 	for given, want := range map[string]string{
-		"vault A=marker":                   "generic, aws, azure or gcp",
+		"vault A=marker":                   "generic, aws, azure, gcp or kubernetes",
 		"generic":                          "at least one variable",
 		"generic TF_WORKSPACE=marker":      "torq owns TF_WORKSPACE",
 		"generic TORQ_TOKEN=marker":        "torq owns TORQ_TOKEN",
@@ -239,6 +239,16 @@ func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 		"aws secret=marker":                "it has: access-key-id",
 		"azure client-secret=marker":       "needs tenant-id, client-id, subscription-id",
 		"gcp key=marker.json":              "not its path",
+
+		"kubernetes":                           "either kubeconfig",
+		"kubernetes kubeconfig=marker token=a": "either kubeconfig",
+		"kubernetes kubeconfig=/marker/config": "give kubeconfig=- and the file on stdin",
+		"kubernetes token=marker":              "needs server",
+
+		"kubernetes token=marker server=http://marker":                  "must look like https://",
+		"kubernetes token=marker server=https://a:marker@a":             "must look like https://",
+		"kubernetes token=marker server=https://a ca-cert=marker.pem":   "a certificate in PEM",
+		"kubernetes token=marker server=https://a namespace=Marker_Two": "lower-case letters",
 	} {
 		words := strings.Fields(given)
 		err := s.trySetCredential("c", words[0], words[1:]...)

@@ -73,6 +73,10 @@ func TestSettingsAddChangeAndRemove(t *testing.T) {
 		{"parameters", "", formOf("value", hidden, "sensitive", "true"), formOf("value", "<plain>"), false, "&lt;plain&gt;"},
 		{"credentials", "?type=generic", formOf("variables", "A="+hidden), formOf("variables", "B="+hidden+"\r\nC_NAME=1"), false, "C_NAME"},
 		{"credentials", "?type=aws", formOf("values.access-key-id", hidden, "values.secret-access-key", hidden, "values.role-arn", ""), nil, false, "AWS_ACCESS_KEY_ID"},
+		{
+			"credentials", "?type=kubernetes", formOf("values.server", "https://one.test", "values.token", hidden),
+			formOf("values.server", "https://two.test", "values.namespace", "web"), false, "KUBE_CONFIG_PATH",
+		},
 		{"webhooks", "", formOf("url", receiver.URL+"/"+hidden, "events", "", "events", notify.WebhookEvents()[0]), nil, true, notify.WebhookEvents()[0]},
 		{"users", "", formOf("password", hidden, "role", "viewer"), formOf("groups", "ops, qa"), false, "viewer in default"},
 		{"tokens", "", formOf("role", "developer"), nil, true, "developer"},

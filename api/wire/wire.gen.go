@@ -320,7 +320,7 @@ type CredentialRequest struct {
 	// Keep names values to take over from the credential that it replaces.
 	Keep []string `json:"keep,omitempty,omitzero"`
 
-	// Type is generic, aws, azure or gcp.
+	// Type is generic, aws, azure, gcp or kubernetes.
 	Type string `json:"type"`
 
 	// Values holds the type's fields, or for a generic one the variables.

@@ -20,6 +20,15 @@ type cloud struct {
 	markerVariable string
 	// validate checks the fields together.
 	validate func(values map[string]string) error
+	// file is nil if a run gets only variables.
+	file *file
+}
+
+// file is written for a run, whose variables get its path.
+type file struct {
+	variables []string
+	text      func(values map[string]string) string
+	secrets   func(text string) []string
 }
 
 type field struct {
@@ -33,8 +42,8 @@ type fieldKind int8
 const (
 	setting fieldKind = iota
 	secret
-	// keyFile is a secret that is written to a file. The variables get the file's path.
-	keyFile
+	// document is never shown either, but it goes into the file, and only that file's secrets are masked.
+	document
 )
 
 const roleARN = "role-arn"
@@ -73,14 +82,20 @@ var clouds = map[string]cloud{
 	},
 	"gcp": {
 		fields: []field{
-			{name: "key", variables: words("GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"), kind: keyFile},
+			{name: "key", kind: document},
 			{name: "project", variables: words("GOOGLE_PROJECT GOOGLE_CLOUD_PROJECT CLOUDSDK_CORE_PROJECT")},
 		},
 		displaces: words(`GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CREDENTIALS GOOGLE_CLOUD_KEYFILE_JSON GCLOUD_KEYFILE_JSON GOOGLE_OAUTH_ACCESS_TOKEN
 			GOOGLE_IMPERSONATE_* GOOGLE_BACKEND_* CLOUDSDK_AUTH_* CLOUDSDK_CORE_ACCOUNT`),
 		markerVariable: "GOOGLE_CREDENTIALS",
 		validate:       validateGCP,
+		file: &file{
+			variables: words("GOOGLE_APPLICATION_CREDENTIALS CLOUDSDK_AUTH_CREDENTIAL_FILE_OVERRIDE"),
+			text:      func(values map[string]string) string { return values["key"] },
+			secrets:   keySecrets,
+		},
 	},
+	"kubernetes": kubernetes,
 }
 
 func (provider cloud) check(c store.Credential) error {

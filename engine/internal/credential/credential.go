@@ -17,7 +17,7 @@ import (
 // maxValue keeps NAME=value under Linux's limit for one variable.
 const maxValue = 100 << 10
 
-var ErrType = errors.New("the type must be generic, aws, azure or gcp")
+var ErrType = errors.New("the type must be generic, aws, azure, gcp or kubernetes")
 
 // Check says what is wrong with a credential. Its errors hold no value.
 func Check(c store.Credential) error {
@@ -96,16 +96,15 @@ func ForRun(name string, c store.Credential, session string) grain.Credential {
 	}
 	given := grain.Credential{Name: name, Variables: map[string]string{}, Displaces: provider.displaces}
 	for _, f := range provider.fields {
-		value := c.Values[f.name]
-		if value != "" && f.kind == keyFile {
-			given.File, given.FileVariables = value, f.variables
-		} else if value != "" {
+		if value := c.Values[f.name]; value != "" {
 			for _, variable := range f.variables {
 				given.Variables[variable] = value
 			}
 		}
 	}
-	if NeedsIdentity(c) {
+	if provider.file != nil {
+		given.File, given.FileVariables = provider.file.text(c.Values), provider.file.variables
+	} else if NeedsIdentity(c) {
 		given.Variables["AWS_ROLE_SESSION_NAME"], given.FileVariables = session, []string{"AWS_WEB_IDENTITY_TOKEN_FILE"}
 	}
 	return given
@@ -125,11 +124,11 @@ func Secrets(c store.Credential) []string {
 		return slices.Collect(maps.Values(c.Values))
 	}
 	var secrets []string
+	if provider.file != nil {
+		secrets = provider.file.secrets(provider.file.text(c.Values))
+	}
 	for _, f := range provider.fields {
-		switch f.kind {
-		case keyFile:
-			secrets = append(secrets, keySecrets(c.Values[f.name])...)
-		case secret:
+		if f.kind == secret {
 			secrets = append(secrets, c.Values[f.name])
 		}
 	}

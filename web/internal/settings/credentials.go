@@ -41,21 +41,38 @@ type credentialType struct {
 
 type credentialValue struct {
 	name, label, hint string
-	// secret draws a value that is never shown, and is nil for the others.
+	shape             valueShape
+}
+
+// valueShape has the function that draws a value. One that is secret is never shown.
+type valueShape struct {
+	shown  func(name, label, hint string, preset ...string) control
 	secret func(name, label, hint string) control
 }
 
+var (
+	shownLine, shownText   = valueShape{shown: line}, valueShape{shown: lines}
+	secretLine, secretText = valueShape{secret: masked}, valueShape{secret: secretLines}
+)
+
 var credentialTypes = []credentialType{
 	{"aws", "AWS", []credentialValue{
-		{"role-arn", "Role ARN", "A role that trusts this server needs no keys.", nil},
-		{"access-key-id", "Access key ID", "", masked}, {"secret-access-key", "Secret access key", "", masked},
-		{"session-token", "Session token", "A new access key takes the old one's token away.", masked}, {"region", "Region", "", nil},
+		{"role-arn", "Role ARN", "A role that trusts this server needs no keys.", shownLine},
+		{"access-key-id", "Access key ID", "", secretLine}, {"secret-access-key", "Secret access key", "", secretLine},
+		{"session-token", "Session token", "A new access key takes the old one's token away.", secretLine}, {"region", "Region", "", shownLine},
 	}},
 	{"azure", "Azure", []credentialValue{
-		{"tenant-id", "Tenant ID", "", nil}, {"subscription-id", "Subscription ID", "", nil},
-		{"client-id", "Client ID", "", nil}, {"client-secret", "Client secret", "", masked},
+		{"tenant-id", "Tenant ID", "", shownLine}, {"subscription-id", "Subscription ID", "", shownLine},
+		{"client-id", "Client ID", "", shownLine}, {"client-secret", "Client secret", "", secretLine},
 	}},
-	{"gcp", "Google Cloud", []credentialValue{{"key", "Service account key", "The JSON file's text.", secretLines}, {"project", "Project", "", nil}}},
+	{"gcp", "Google Cloud", []credentialValue{{"key", "Service account key", "The JSON file's text.", secretText}, {"project", "Project", "", shownLine}}},
+	{"kubernetes", "Kubernetes", []credentialValue{
+		{"kubeconfig", "Kubeconfig", "What kubectl config view --flatten --minify prints.", secretText},
+		{"context", "Context", "The kubeconfig's current one, if this is empty.", shownLine},
+		{"server", "Server", "In place of a kubeconfig, give the cluster's https:// address and a token.", shownLine},
+		{"token", "Token", "", secretLine}, {"ca-cert", "CA certificate", "In PEM, or that in base64.", shownText},
+		{"namespace", "Namespace", "For grains that name none.", shownLine},
+	}},
 	{"generic", "Generic", nil},
 }
 
@@ -74,12 +91,12 @@ func (kind credentialType) fields(present spaces.Credential) []control {
 	for _, value := range kind.values {
 		at := slices.Index(present.Secrets, value.name)
 		switch {
-		case value.secret == nil:
-			fields = append(fields, line(valuePrefix+value.name, value.label, value.hint, present.Settings[value.name]))
+		case value.shape.secret == nil:
+			fields = append(fields, value.shape.shown(valuePrefix+value.name, value.label, value.hint, present.Settings[value.name]))
 		case at < 0:
-			fields = append(fields, value.secret(valuePrefix+value.name, value.label, value.hint))
+			fields = append(fields, value.shape.secret(valuePrefix+value.name, value.label, value.hint))
 		default:
-			fields, stored[at].Label = append(fields, value.secret(valuePrefix+value.name, value.label, keepHint+" "+value.hint)), value.label
+			fields, stored[at].Label = append(fields, value.shape.secret(valuePrefix+value.name, value.label, keepHint+" "+value.hint)), value.label
 		}
 	}
 	if kind.values == nil {

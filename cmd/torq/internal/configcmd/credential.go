@@ -30,7 +30,8 @@ func credentialSetCommand(a *cli.App) *cobra.Command {
   torq credential set datadog DD_API_KEY=-
   torq credential set sandbox --type aws role-arn=arn:aws:iam::123456789012:role/torq region=eu-west-1
   torq credential set legacy --type aws access-key-id=AKIAIOSFODNN7EXAMPLE secret-access-key=-
-  torq credential set analytics --type gcp project=analytics-dev key=- < key.json`,
+  torq credential set analytics --type gcp project=analytics-dev key=- < key.json
+  kubectl config view --flatten --minify | torq credential set staging --type kubernetes kubeconfig=-`,
 		func(ctx context.Context, args []string) (err error) {
 			if request.Values, err = credentialValues(ctx, args[1:]); err != nil {
 				return err
@@ -46,13 +47,14 @@ func credentialSetCommand(a *cli.App) *cobra.Command {
 		})
 	cmd.Long = `Add a credential, or replace the whole of one. Each type has its fields:
 
-  generic  any environment variables
-  aws      role-arn, or access-key-id and secret-access-key [session-token]; [region]
-  azure    tenant-id, client-id, client-secret, subscription-id
-  gcp      key (the text of a key file); [project]
+  generic     any environment variables
+  aws         role-arn, or access-key-id and secret-access-key [session-token]; [region]
+  azure       tenant-id, client-id, client-secret, subscription-id
+  gcp         key (the text of a key file); [project]
+  kubernetes  kubeconfig (the text of the file) [context], or server and token [ca-cert] [namespace]
 
 A VALUE of - is asked for, or read from stdin. Where several are piped in, each is a line.`
-	cmd.Flags().StringVar(&request.Type, "type", "generic", "its `TYPE`: generic, aws, azure or gcp")
+	cmd.Flags().StringVar(&request.Type, "type", "generic", "its `TYPE`: generic, aws, azure, gcp or kubernetes")
 	cmd.Flags().StringVar(&request.Description, "description", "", "`TEXT` that says what it is for")
 	return cmd
 }
