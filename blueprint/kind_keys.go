@@ -70,7 +70,10 @@ var listedSourceSection = &section{id: "listed-source", name: "an item of a list
 
 // permissionsKey is built in, since Torque writes it under agent.kubernetes. A spec has it like a kind's own Section.
 var permissionsKey = kind.Key{Name: "permissions", Type: kind.Section, About: "A Secret in the agent's cluster that holds the kubeconfig of the cluster to deploy to.", Keys: []kind.Key{
-	{Name: "secret-name", Type: kind.Text, About: "The Secret's name."},
+	{Name: "secret-name", Type: kind.Text, About: "The Secret's name.", Check: func(text string) error {
+		_, err := parseName(text) // an empty one must not lead to the agent's own cluster
+		return err
+	}},
 	{Name: "secret-namespace", Type: kind.Text, About: "The Secret's namespace. The default is the agent's."},
 	{Name: "destination-context-name", Type: kind.Text, About: "The context to use in that kubeconfig."},
 }}

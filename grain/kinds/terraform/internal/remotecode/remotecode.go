@@ -8,11 +8,8 @@ package remotecode
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"maps"
-	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -20,15 +17,14 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/worktree"
-	"github.com/torq-env/torq/grain/protocol"
-	"github.com/torq-env/torq/grain/source"
+	"github.com/torq-env/torq/grain/kind/kept"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
 // Keeper holds one run's remote code. It is safe for concurrent use.
 type Keeper struct {
-	server workspace.Host
+	packages kept.Packages
 	// dir is a private folder, outside the run's tree.
 	dir string
 
@@ -52,7 +48,7 @@ const (
 func New(server workspace.Host, dir string, stored grain.Code) *Keeper {
 	code := stored
 	code.Applied, code.Earlier, code.Stacks = "", nil, maps.Clone(stored.Stacks)
-	return &Keeper{server: server, dir: dir, stored: stored, code: code}
+	return &Keeper{packages: kept.Packages{Host: server, Dir: dir}, dir: dir, stored: stored, code: code}
 }
 
 // Digest changes with the content of any package.
@@ -66,67 +62,14 @@ func (k *Keeper) Digest() string {
 func (k *Keeper) Save(ctx context.Context) error {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	for !reflect.DeepEqual(k.code, k.stored) {
-		missing, err := protocol.KeepCode.Ask(ctx, k.server, k.code)
-		if err != nil {
-			return fmt.Errorf("store the remote code: %w", err)
-		} else if len(missing) == 0 {
-			k.stored = k.code
-			k.stored.Stacks = maps.Clone(k.code.Stacks)
-		}
-		for _, digest := range missing {
-			if err := k.put(ctx, digest); err != nil {
-				return fmt.Errorf("store the remote code: %w", err)
-			}
-		}
+	if reflect.DeepEqual(k.code, k.stored) {
+		return nil
+	} else if err := k.packages.Keep(ctx, k.code); err != nil {
+		return err
 	}
+	k.stored = k.code
+	k.stored.Stacks = maps.Clone(k.code.Stacks)
 	return nil
-}
-
-func (k *Keeper) put(ctx context.Context, digest string) error {
-	archive, err := os.Open(k.archive(digest))
-	if err != nil {
-		return err
-	}
-	defer archive.Close()
-	open := func() io.Reader { return io.NewSectionReader(archive, 0, math.MaxInt64) }
-	return protocol.PutSnapshot.Send(ctx, k.server, protocol.Upload{Digest: digest, Open: open})
-}
-
-func (k *Keeper) archive(digest string) string {
-	return filepath.Join(k.dir, filepath.Base(digest)+".tar.gz")
-}
-
-// pack keeps a snapshot of dir for Save, and returns its digest.
-func (k *Keeper) pack(ctx context.Context, dir string) (string, error) {
-	if err := os.MkdirAll(k.dir, 0o700); err != nil {
-		return "", err
-	}
-	archive, err := os.CreateTemp(k.dir, "packing-")
-	if err != nil {
-		return "", err
-	}
-	digest, err := source.PackDownload(ctx, dir, archive)
-	if err := errors.Join(err, archive.Close()); err != nil {
-		return "", err
-	}
-	return digest, os.Rename(archive.Name(), k.archive(digest))
-}
-
-// unpack puts a package in the place of whatever dir holds.
-func (k *Keeper) unpack(ctx context.Context, digest, dir string) (err error) {
-	var archive io.ReadCloser
-	if archive, err = os.Open(k.archive(digest)); err != nil {
-		archive, err = k.server.Snapshot(ctx, digest)
-	}
-	if err != nil {
-		return fmt.Errorf("fetch the stored remote code: %w", err)
-	}
-	defer archive.Close()
-	if err := os.RemoveAll(dir); err != nil {
-		return err
-	}
-	return source.UnpackDownload(archive, digest, dir)
 }
 
 // modulesDir holds each remote module in a folder of its own.
@@ -139,7 +82,7 @@ func (k *Keeper) RestoreModules(ctx context.Context, workDir string) error {
 		return nil
 	}
 	for name, digest := range k.code.Modules {
-		if err := k.unpack(ctx, digest, filepath.Join(workDir, modulesDir, filepath.Base(name))); err != nil {
+		if err := k.packages.Unpack(ctx, digest, filepath.Join(workDir, modulesDir, filepath.Base(name))); err != nil {
 			return err
 		}
 	}
@@ -165,7 +108,7 @@ func (k *Keeper) PackModules(ctx context.Context, workDir string) error {
 		if info, err := os.Lstat(dir); err != nil || !info.IsDir() || module.Key == "" {
 			continue
 		}
-		if packages[module.Key], err = k.pack(ctx, dir); err != nil {
+		if packages[module.Key], err = k.packages.Pack(ctx, dir); err != nil {
 			return fmt.Errorf("store the module %s: %w", module.Key, err)
 		}
 	}

@@ -25,7 +25,7 @@ func (k *Keeper) RestoreSource(ctx context.Context, cache string) error {
 		return nil
 	}
 	dir := filepath.Join(cache, filepath.Base(stored.Folder))
-	if err := k.unpack(ctx, stored.Snapshot, dir); err != nil {
+	if err := k.packages.Unpack(ctx, stored.Snapshot, dir); err != nil {
 		return err
 	}
 	return os.WriteFile(filepath.Join(dir, versionFile), []byte(stored.Version), 0o640)
@@ -65,7 +65,7 @@ func (k *Keeper) PackSource(ctx context.Context, cache string) error {
 	if _, err := os.Stat(filepath.Join(dir, localMark)); err == nil {
 		return nil
 	}
-	digest, err := k.pack(ctx, dir)
+	digest, err := k.packages.Pack(ctx, dir)
 	if err != nil {
 		return fmt.Errorf("store the unit's source: %w", err)
 	}
@@ -105,7 +105,7 @@ func (k *Keeper) StackSource(ctx context.Context, address string, fetch func(scr
 	if _, err := os.Stat(dir); err == nil {
 		return dir, false, nil
 	}
-	return dir, true, k.unpack(ctx, digest, dir)
+	return dir, true, k.packages.Unpack(ctx, digest, dir)
 }
 
 func (k *Keeper) fetchStackSource(ctx context.Context, fetch func(scratch string) (string, error)) (digest string, err error) {
@@ -121,5 +121,5 @@ func (k *Keeper) fetchStackSource(ctx context.Context, fetch func(scratch string
 	if err != nil {
 		return "", err
 	}
-	return k.pack(ctx, fetched)
+	return k.packages.Pack(ctx, fetched)
 }
