@@ -34,6 +34,8 @@ type Description struct {
 	Asks []Input
 	// Sets has the keys of the spec that a generated blueprint sets, with their texts, which may be templates.
 	Sets map[string]string
+	// Needs has the paths, from the repository's root, of what the source reads outside its own folder.
+	Needs []string
 	// Notes say what a generated blueprint lacks.
 	Notes []string
 }
@@ -41,10 +43,14 @@ type Description struct {
 // Input is a value that a source takes.
 type Input struct {
 	Name, About string
-	// Default is nil if there is none.
+	// Type is string, number, bool or the word for a collection, such as list. If it is empty, the Default's type counts.
+	Type string
+	// Default is nil if there is none, or if it cannot be told. It must reach the tool unchanged when a grain passes it.
 	Default json.RawMessage
 	// Required is true if a run fails without it.
 	Required, Sensitive bool
+	// Minor keeps it out of a generated blueprint, for a source that has too many to ask for.
+	Minor bool
 	// Allowed lists its only values, and Pattern is a regular expression that the whole of it must match.
 	Allowed []string
 	Pattern string

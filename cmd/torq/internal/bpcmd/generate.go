@@ -15,29 +15,31 @@ import (
 )
 
 func generateCommand(a *cli.App) *cobra.Command {
-	cmd := cli.Command("generate DIR", "Print a blueprint for a Terraform or OpenTofu module, or a Terragrunt unit", `
+	cmd := cli.Command("generate PATH", "Print a blueprint for a module, a unit, a chart, manifests, a playbook or a template", `
   torq bp generate modules/network > blueprints/network.yaml
-  torq bp generate live/folder`,
+  torq bp generate live/folder
+  torq bp generate charts/web`,
 		func(ctx context.Context, args []string) error { return printGenerated(ctx, a, args[0]) })
 	cmd.Long = cmd.Short + `.
 
-It has the module's outputs, and an input for each variable that the module's or the unit's own
-files do not set. Its path starts at the root of DIR's repository, so save it in blueprints/ there.`
+PATH is the folder or the file that a grain would name as its source, and the kind is told from what
+is in it. The blueprint has the source's outputs, and inputs for what it takes, with its defaults.
+Its path starts at the root of PATH's repository, so save it in blueprints/ there.`
 	return cmd
 }
 
-func printGenerated(ctx context.Context, a *cli.App, dir string) error {
-	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
-		return cli.Usagef("%s is not a folder; name the folder of a module or of a unit, such as modules/network", dir)
+func printGenerated(ctx context.Context, a *cli.App, path string) error {
+	if _, err := os.Stat(path); err != nil {
+		return cli.Usagef("%s is not a folder or a file; name the source of a grain, such as modules/network", path)
 	}
 	current, err := os.Getwd()
 	if err != nil {
 		return err
 	}
-	if !filepath.IsAbs(dir) {
-		dir = filepath.Join(current, dir)
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(current, path)
 	}
-	result, err := generate.Blueprint(ctx, filepath.Clean(dir), current, cli.OwnFolders())
+	result, err := generate.Blueprint(ctx, filepath.Clean(path), current, cli.OwnFolders())
 	if ctx.Err() != nil {
 		return ctx.Err()
 	} else if err != nil {

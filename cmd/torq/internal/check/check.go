@@ -1,5 +1,5 @@
 // Package check compares a blueprint with the repositories that it names: their paths, their
-// modules' variables and outputs, and the blueprints that it nests.
+// sources' inputs and outputs, and the blueprints that it nests.
 //
 // A finding is an error only if a launch would surely fail. It is a warning if an input, a hook or a
 // `when` could still prevent that. Sources that are not on this disk are not checked.
@@ -32,7 +32,7 @@ type Setting struct {
 	Read func(file string) ([]byte, *blueprint.Blueprint, blueprint.Diagnostics)
 }
 
-// Checker reads each repository and module once, for any number of blueprints.
+// Checker reads each repository and source once, for any number of blueprints.
 type Checker struct {
 	Setting
 	ctx          context.Context
@@ -42,7 +42,7 @@ type Checker struct {
 type repository struct {
 	*worktree.Tree
 	reader  *tfconfig.Reader
-	modules map[moduleKey]moduleResult
+	sources map[sourceKey]sourceResult
 }
 
 func New(ctx context.Context, setting Setting) *Checker {
@@ -54,7 +54,7 @@ func (c *Checker) repository(dir string) *repository {
 		root, _ := filepath.Abs(dir)
 		tree := worktree.Open(c.ctx, root, c.Exclude)
 		reader := &tfconfig.Reader{FS: tfconfig.Disk{Dir: root, Visible: tree.Holds}, Root: root, Mode: tfconfig.Trusted}
-		c.repositories[dir] = &repository{tree, reader, map[moduleKey]moduleResult{}}
+		c.repositories[dir] = &repository{tree, reader, map[sourceKey]sourceResult{}}
 	}
 	return c.repositories[dir]
 }
@@ -163,8 +163,9 @@ func (s *grainCheck) checkPartial(spec blueprint.Spec) {
 	if source, ok := s.place(spec.Source); ok && s.grain.Kind == grain.Blueprint {
 		s.checkNested(source, spec)
 	} else if ok {
-		s.checkModule(source, spec)
+		s.checkSource(source, spec, given{inputs: spec.Inputs, outputs: spec.Outputs})
 	}
+	s.checkFurtherSources(spec)
 	for _, named := range spec.NamedSources() {
 		s.checkNamed(named)
 	}

@@ -1,28 +1,23 @@
-// Package generate writes a blueprint for a Terraform module, an OpenTofu module or a Terragrunt unit.
+// Package generate writes a blueprint with one grain for a source, from the [kind.Description] of that source.
 //
 // A grain's inputs override every other source of a value, so the blueprint has an input only for a
 // variable that nothing else sets. A default is copied only if the parser reads it back unchanged.
 package generate
 
 import (
-	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/cmd/torq/internal/worktree"
-	"github.com/torq-env/torq/grain/kinds/terraform"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tfconfig"
 	"github.com/torq-env/torq/grain/tgconfig"
-	"gopkg.in/yaml.v3"
 )
 
 // Result is a generated blueprint, with notes on what it lacks.
@@ -36,80 +31,88 @@ type Result struct {
 
 // subject is what a blueprint is written for.
 type subject struct {
-	tgconfig.Unit
-	tree *worktree.Tree
-	dir  string
-	kind terraform.Kind
+	kind.Description
+	kind string
+	// owner is what a comment calls the source. remark stands above the grain.
+	owner, remark string
 }
 
-// Blueprint writes a blueprint for the module or unit in dir. current is the working folder, and exclude
+// Blueprint writes a blueprint for the file or folder at path. current is the working folder, and exclude
 // lists the folders that no snapshot holds. All these paths are absolute.
-func Blueprint(ctx context.Context, dir, current string, exclude []string) (Result, error) {
-	root, err := findRoot(dir, current)
+func Blueprint(ctx context.Context, path, current string, exclude []string) (Result, error) {
+	root, err := findRoot(path, current)
 	if err != nil {
 		return Result{}, err
 	}
-	s := subject{tree: worktree.Open(ctx, root, exclude), dir: dir}
-	if kind := s.tree.Kind(dir); kind == worktree.Ignored {
-		return Result{}, fmt.Errorf("git ignores %s, so a launch would leave it out; add it to git, or mend .gitignore", dir)
+	tree := worktree.Open(ctx, root, exclude)
+	if kind := tree.Kind(path); kind == worktree.Ignored {
+		return Result{}, fmt.Errorf("git ignores %s, so a launch would leave it out; add it to git, or mend .gitignore", path)
 	} else if kind == worktree.Outside {
-		return Result{}, fmt.Errorf("%s is behind a link that leaves the repository %s; name the folder that it leads to", dir, root)
+		return Result{}, fmt.Errorf("%s is behind a link that leaves the repository %s; name the folder that it leads to", path, root)
 	}
-	s.kind, s.Unit, err = read(tfconfig.Disk{Dir: root, Visible: s.tree.Holds}, s.tree.Name(dir))
+	s, err := read(tfconfig.Disk{Dir: root, Visible: tree.Holds}, tree.Name(path))
 	if err != nil {
 		return Result{}, err
 	}
-	// In a grain's inputs, _ spreads a map into several inputs.
-	if slices.Contains(s.VariableNames, "_") {
-		return Result{}, fmt.Errorf(`the module in %s has a variable "_", a name that Terraform and OpenTofu reserve; rename it`, s.tree.Path(s.Dir))
-	}
-	text := s.write()
+	name := nameOf(path)
+	text := s.write(name, tree.Name(path))
 	if _, found := blueprint.Parse("the blueprint", []byte(text)); found.HasErrors() {
-		return Result{}, fmt.Errorf("a blueprint cannot describe %s: %s", dir, found[0].Message)
+		return Result{}, fmt.Errorf("a blueprint cannot describe %s: %s", path, found[0].Message)
 	}
-	return Result{text, root, s.tree.Path("blueprints/" + s.name() + ".yaml"), s.notes()}, nil
+	return Result{text, root, tree.Path("blueprints/" + name + ".yaml"), append([]string{}, s.Notes...)}, nil
 }
 
-func read(disk tfconfig.Disk, dir string) (terraform.Kind, tgconfig.Unit, error) {
-	return terraform.Detect(&tfconfig.Reader{FS: disk, Root: disk.Dir, Mode: tfconfig.Trusted}, dir)
+// read describes a source as the first kind that recognizes it does.
+func read(disk tfconfig.Disk, path string) (subject, error) {
+	if isModule(disk, path) {
+		return readModule(disk, path)
+	}
+	var others []string
+	for _, k := range kinds.All {
+		describer, describes := k.(kind.Describer)
+		if describes && describer.Recognizes(disk, path) {
+			description, err := describer.Describe(disk, path)
+			if err != nil {
+				return subject{}, fmt.Errorf("read %s: %w", filepath.Join(disk.Dir, path), err)
+			}
+			return subject{description, k.Name(), description.Noun, minorRemark(description)}, nil
+		} else if describes {
+			others = append(others, k.Name())
+		}
+	}
+	what := "has no .tf or .tofu files and no terragrunt.hcl"
+	if path = filepath.Join(disk.Dir, path); folderOf(path) != path {
+		what = "is not a folder, as a module or a unit is"
+	}
+	return subject{}, fmt.Errorf("%s %s, and is not a source of another kind (%s)", path, what, strings.Join(others, ", "))
 }
 
-// name returns the folder's name, changed so that a template can write it after a dot.
-func (s subject) name() string {
-	name := strings.Trim(notInName.ReplaceAllString(filepath.Base(s.dir), "-"), "-")
+// folderOf returns a file's folder, or a folder itself.
+func folderOf(path string) string {
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return filepath.Dir(path)
+	}
+	return path
+}
+
+// nameOf returns the name of a file or a folder, changed so that a template can write it after a dot.
+func nameOf(path string) string {
+	if folderOf(path) != path {
+		path = strings.TrimSuffix(path, filepath.Ext(path))
+	}
+	name := strings.Trim(notInName.ReplaceAllString(filepath.Base(path), "-"), "-")
 	if !plainName.MatchString(name) {
 		name = strings.TrimSuffix("module-"+name, "-")
 	}
 	return name
 }
 
-func (s subject) notes() []string {
-	notes := []string{}
-	switch {
-	case s.Dir == "":
-		notes = append(notes, "the unit's module is remote, or only Terragrunt can tell where it is, so its variables and outputs are not listed; "+
-			"add those that you need")
-	case !s.tree.Holds(s.tree.Path(s.Dir)):
-		notes = append(notes, fmt.Sprintf("the unit's module, %s, is not in the repository, or git ignores it", s.Dir))
-	case s.MaySetMore && len(s.Variables) > 0:
-		notes = append(notes, "only Terragrunt can tell which variables the unit sets, so none became an input; add those that you need")
-	}
-	for _, name := range s.Needs {
-		if !s.tree.Holds(s.tree.Path(name)) {
-			notes = append(notes, fmt.Sprintf("the module calls %s, which is not in the repository, or git ignores it", name))
-		}
-	}
-	if len(s.Dependencies) > 0 {
-		notes = append(notes, fmt.Sprintf("the unit depends on %s; unless they keep their state in a remote backend, "+
-			"add a grain for each and name it in depends-on", strings.Join(s.Dependencies, ", ")))
-	}
-	return notes
-}
-
-// findRoot returns the repository that dir is in. If neither blueprints/ nor git marks one, it starts from the current
-// folder if dir is below that, and climbs until it holds all that the module or unit needs.
-func findRoot(dir, current string) (string, error) {
-	_, m, err := read(tfconfig.Disk{Dir: dir}, ".")
+// findRoot returns the repository that path is in. If neither blueprints/ nor git marks one, it starts from the current
+// folder if path is below that, and climbs until it holds all that the source needs.
+func findRoot(path, current string) (string, error) {
+	dir := folderOf(path)
+	name, _ := filepath.Rel(dir, path)
+	s, err := read(tfconfig.Disk{Dir: dir}, name)
 	if err != nil {
 		return "", err
 	}
@@ -120,7 +123,7 @@ func findRoot(dir, current string) (string, error) {
 	if tgconfig.Within(dir, current) && current != filepath.Dir(current) {
 		root = current
 	}
-	for _, name := range append(m.Needs, m.Dir) {
+	for _, name := range s.Needs {
 		for path := filepath.Join(dir, name); exists(path) && root != "/" && !tgconfig.Within(path, root); {
 			root = filepath.Dir(root)
 		}
@@ -141,81 +144,4 @@ func firstFile(dir string) string {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-var (
-	plainName = regexp.MustCompile(`^[A-Za-z_]\w*(?:-\w+)*$`)
-	notInName = regexp.MustCompile(`\W+`)
-)
-
-// selector returns the template syntax that selects a member: .name, or .["name"].
-func selector(name string) string {
-	if plainName.MatchString(name) {
-		return "." + name
-	}
-	return `.["` + name + `"]`
-}
-
-func (s subject) write() string {
-	path := s.tree.Name(s.dir)
-	inputs, passed := mapping(), list()
-	for _, name := range s.VariableNames {
-		if s.SetBy[name] == "" && !s.MaySetMore {
-			in := newInput(s.Variables[name])
-			add(inputs, name, in.node())
-			passed.Content = append(passed.Content, in.assignment())
-		}
-	}
-	outputs, listed := mapping(), list()
-	for _, name := range s.OutputNames {
-		add(outputs, name, entry("value", text("<< .grains"+selector(s.name())+".outputs"+selector(name)+" >>")))
-		outputs.Content[len(outputs.Content)-2].HeadComment = comment(s.OutputDescriptions[name])
-		listed.Content = append(listed.Content, text(name))
-	}
-	if len(listed.Content) <= shortList {
-		flow(listed)
-	}
-
-	spec := entry("source", flow(entry("path", text(path))))
-	if engine := s.kind.EngineKey(s.Module); engine != "" {
-		add(spec, "engine", text(engine))
-	}
-	addIfAny(spec, "inputs", passed)
-	addIfAny(spec, "outputs", listed)
-	only := entry("kind", text(s.kind.Name()))
-	add(only, "spec", spec)
-	grains := entry(s.name(), only)
-	grains.Content[0].HeadComment = comment(s.leftOut())
-
-	sections := [][]byte{fmt.Appendf(nil, "spec_version: 2\ndescription: The %s %s\n", s.kind.SourceNoun(), s.name())}
-	for _, section := range []*yaml.Node{entry("inputs", inputs), entry("outputs", outputs), entry("grains", grains)} {
-		if len(section.Content[1].Content) > 0 {
-			sections = append(sections, encode(section))
-		}
-	}
-	return string(bytes.Join(sections, []byte("\n")))
-}
-
-// leftOut tells the blueprint's reader which variables have no input, and why.
-func (s subject) leftOut() string {
-	if s.Dir == "" {
-		return "The variables and outputs of this unit's module are not listed: Terragrunt fetches it at launch."
-	}
-	setters := map[string][]string{}
-	for _, name := range s.VariableNames {
-		if file := s.SetBy[name]; file != "" {
-			reason := "Set by " + file
-			setters[reason] = append(setters[reason], name)
-		} else if s.MaySetMore {
-			setters["The unit may set"] = append(setters["The unit may set"], name)
-		}
-	}
-	var lines []string
-	for _, reason := range slices.Sorted(maps.Keys(setters)) {
-		lines = append(lines, ansi.Wordwrap(fmt.Sprintf("%s: %s", reason, strings.Join(setters[reason], ", ")), 100, ""))
-	}
-	if len(lines) > 0 {
-		lines = append(lines, "An input of this grain would override them.")
-	}
-	return strings.Join(lines, "\n")
 }

@@ -6,75 +6,78 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/convert"
-	ctyjson "github.com/zclconf/go-cty/cty/json"
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/grain/tfconfig"
+	"github.com/torq-env/torq/grain/kind"
 )
 
-// input is the blueprint's input for a variable.
+// input is the blueprint's input for one of the source's.
 type input struct {
-	tfconfig.Variable
+	kind.Input
 	// optional is true if the input is empty by default, and is passed on only when it is not empty. That
-	// keeps a module's default that is null, is a secret, or cannot be written in a blueprint.
+	// keeps a source's default that is null, is a secret, or cannot be written in a blueprint.
 	optional bool
 }
 
-var primitives = map[string]cty.Type{"string": cty.String, "number": cty.Number, "bool": cty.Bool}
-
-func newInput(v tfconfig.Variable) input {
-	if v.Default == nil {
-		return input{Variable: v}.fitAllowed()
+func newInput(taken kind.Input) input {
+	if taken.Required {
+		taken.Default = nil
+		return input{Input: taken}.fitLimits()
 	}
-	value := *v.Default
-	if declared, ok := primitives[v.Type]; ok {
-		value, _ = convert.Convert(value, declared)
+	value := decode(taken.Default)
+	if taken.Sensitive || value == nil {
+		return input{taken, true}.fitLimits()
 	}
-	if v.Sensitive || value.IsNull() || !value.IsWhollyKnown() {
-		return input{v, true}.fitAllowed()
-	}
-	v.Default = &value
-	if v.Type == "" || v.Type == "any" {
-		switch value.Type() {
-		case cty.Number, cty.Bool:
-			v.Type = value.Type().FriendlyName()
-		case cty.String:
-			// A variable with no type would get this text as a list or an object.
-			if text := bytes.TrimSpace([]byte(value.AsString())); json.Valid(text) && (text[0] == '[' || text[0] == '{') {
-				return input{v, true}.fitAllowed()
+	if taken.Type == "" {
+		switch value := value.(type) {
+		case json.Number:
+			taken.Type = "number"
+		case bool:
+			taken.Type = "bool"
+		case string:
+			// An input with no type would get this text as a list or an object.
+			if text := bytes.TrimSpace([]byte(value)); json.Valid(text) && (text[0] == '[' || text[0] == '{') {
+				return input{taken, true}.fitLimits()
 			}
 		}
 	}
-	bare := input{Variable: v}
-	bare.Allowed = nil
-	return input{v, !bare.readsBack()}.fitAllowed()
+	bare := input{Input: taken}
+	bare.Allowed, bare.Pattern = nil, ""
+	return input{taken, !bare.readsBack()}.fitLimits()
 }
 
-// fitAllowed adds the empty value to an optional input's allowed values. It drops a list that the input cannot have,
-// and Terraform then checks the value.
-func (in input) fitAllowed() input {
-	if len(in.Allowed) > 0 && in.optional && !slices.Contains(in.Allowed, "") {
+// fitLimits lets an optional input be empty. It drops a list or a pattern that the input cannot have, and the tool then
+// checks the value.
+func (in input) fitLimits() input {
+	pattern := in.Pattern
+	if in.Pattern = ""; len(in.Allowed) > 0 && in.optional && !slices.Contains(in.Allowed, "") {
 		in.Allowed = append([]string{""}, in.Allowed...)
 	}
 	if len(in.Allowed) > 0 && (in.Sensitive || !in.readsBack()) {
 		in.Allowed = nil
 	}
+	if pattern == "" {
+		return in
+	}
+	if in.Pattern = "^(?:" + pattern + ")$"; in.optional {
+		in.Pattern = "^(?:" + pattern + ")?$"
+	}
+	if !in.readsBack() {
+		in.Pattern = ""
+	}
 	return in
 }
 
-// readsBack reports whether the parser accepts the input with no diagnostic, and reads the module's default from it.
+// readsBack reports whether the parser accepts the input with no diagnostic, and reads the source's default from it.
 func (in input) readsBack() bool {
 	const rest = "spec_version: 2\ngrains: {g: {kind: terraform, spec: {source: {path: << .envId >>}}}}\n"
-	in.Description = ""
-	parsed, found := blueprint.Parse("", append(encode(entry("inputs", entry(in.Name, in.node()))), rest...))
+	in.About = ""
+	parsed, found := blueprint.Parse("", append(encode(entry("inputs", entry(in.Name, in.node("")))), rest...))
 	if len(found) > 0 || in.Default == nil || in.optional {
 		return len(found) == 0
 	}
-	wanted, err := ctyjson.SimpleJSONValue{Value: *in.Default}.MarshalJSON()
-	return err == nil && reflect.DeepEqual(decode(wanted), decode(parsed.Inputs[0].Default.JSON))
+	return reflect.DeepEqual(decode(in.Default), decode(parsed.Inputs[0].Default.JSON))
 }
 
 func decode(text []byte) (value any) {
@@ -84,26 +87,27 @@ func decode(text []byte) (value any) {
 	return value
 }
 
-func (in input) node() *yaml.Node {
+// node writes the input. owner is what a comment calls the source.
+func (in input) node(owner string) *yaml.Node {
 	n := mapping()
 	typed := !in.optional && (in.Type == "number" || in.Type == "bool")
 	if typed {
 		add(n, "type", text(in.Type))
-	} else if _, primitive := primitives[in.Type]; in.Default == nil && !primitive && in.Type != "" && in.Type != "any" {
-		add(n, "type", text("string")).LineComment = "a Terraform " + in.Type + ": give it as JSON, or in an inputs file"
-	} else if in.Default == nil && in.Description == "" {
+	} else if in.Required && in.Type != "" && in.Type != "string" {
+		add(n, "type", text("string")).LineComment = "a " + in.Type + ": give it as JSON, or in an inputs file"
+	} else if in.Required && in.About == "" {
 		add(n, "type", text("string"))
 	}
-	if in.Description != "" {
-		add(n, "description", text(trimLines(in.Description)))
+	if in.About != "" {
+		add(n, "description", text(trimLines(in.About)))
 	}
 	switch {
-	case in.optional && in.Default.IsNull():
+	case in.optional && string(in.Default) == "null":
 		add(n, "default", text("")).LineComment = "empty leaves it null"
 	case in.optional:
-		add(n, "default", text("")).LineComment = "empty keeps the module's default"
+		add(n, "default", text("")).LineComment = "empty keeps the " + owner + "'s default"
 	case in.Default != nil:
-		add(n, "default", valueNode(*in.Default))
+		add(n, "default", valueNode(decode(in.Default)))
 	}
 	if len(in.Allowed) > 0 {
 		allowed := add(n, "allowed-values", flow(list()))
@@ -115,13 +119,16 @@ func (in input) node() *yaml.Node {
 			}
 		}
 	}
+	if in.Pattern != "" {
+		add(n, "pattern", text(in.Pattern))
+	}
 	if in.Sensitive {
 		add(n, "sensitive", plain("true"))
 	}
 	return n
 }
 
-// assignment returns the item of the grain's inputs that passes the input to the module.
+// assignment returns the item of the grain's inputs that passes the input to the source.
 func (in input) assignment() *yaml.Node {
 	reference := ".inputs" + selector(in.Name)
 	if in.optional {

@@ -2,11 +2,13 @@ package generate
 
 import (
 	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
 
-	"github.com/zclconf/go-cty/cty"
 	"gopkg.in/yaml.v3"
 )
 
@@ -52,30 +54,30 @@ func flow(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-// valueNode converts a value that is wholly known.
-func valueNode(value cty.Value) *yaml.Node {
-	switch {
-	case value.IsNull():
+// valueNode converts what decode returns.
+func valueNode(value any) *yaml.Node {
+	n := list()
+	switch value := value.(type) {
+	case nil:
 		return plain("null")
-	case value.Type() == cty.String:
-		return text(value.AsString())
-	case value.Type() == cty.Number:
-		return plain(value.AsBigFloat().Text('f', -1))
-	case value.Type() == cty.Bool:
-		return plain(strconv.FormatBool(value.True()))
-	}
-	n, short := list(), value.LengthInt() <= shortList
-	if value.Type().IsObjectType() || value.Type().IsMapType() {
-		n = mapping()
-	}
-	for key, item := range value.Elements() {
-		if n.Kind == yaml.MappingNode {
-			n.Content = append(n.Content, text(key.AsString()))
+	case string:
+		return text(value)
+	case json.Number:
+		return plain(value.String())
+	case bool:
+		return plain(strconv.FormatBool(value))
+	case []any:
+		for _, item := range value {
+			n.Content = append(n.Content, valueNode(item))
 		}
-		member := valueNode(item)
-		n.Content, short = append(n.Content, member), short && member.Kind == yaml.ScalarNode && len(member.Value) <= 20
+	case map[string]any:
+		n = mapping()
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			add(n, key, valueNode(value[key]))
+		}
 	}
-	if short {
+	isLong := func(member *yaml.Node) bool { return member.Kind != yaml.ScalarNode || len(member.Value) > 20 }
+	if count := len(n.Content); (count <= shortList || n.Kind == yaml.MappingNode && count <= 2*shortList) && !slices.ContainsFunc(n.Content, isLong) {
 		flow(n)
 	}
 	return n
