@@ -18,8 +18,13 @@ import (
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
-// sourceFile, beside a cached binary, holds the name of its source.
-const sourceFile = "source"
+// These files are in a version's folder.
+const (
+	// sourceFile holds the name of its source.
+	sourceFile = "source"
+	// prefixFile holds the path for which a conda environment was installed. It works nowhere else.
+	prefixFile = "prefix"
+)
 
 // Cache is a folder of installed tools, and the sources that fill it. Goroutines may share a Cache, and processes may
 // share its folder.
@@ -161,15 +166,24 @@ func (c *Cache) folder(name Name, v *goversion.Version) string {
 }
 
 func (c *Cache) cached(name Name, v *goversion.Version) (Tool, bool) {
-	path := filepath.Join(c.folder(name, v), name.binary())
-	if info, err := os.Stat(path); err != nil || !runnable(info) {
+	folder := c.folder(name, v)
+	path := name.pathIn(folder)
+	if info, err := os.Stat(path); err != nil || !runnable(info) || name.facts().isPrefix && hasMoved(folder) {
 		return Tool{}, false
 	}
 	source := "cache" // it was copied there by hand
-	if text, err := os.ReadFile(filepath.Join(filepath.Dir(path), sourceFile)); err == nil {
+	if text, err := os.ReadFile(filepath.Join(folder, sourceFile)); err == nil {
 		source = strings.TrimSpace(string(text))
 	}
 	return Tool{name, v.String(), path, source}, true
+}
+
+// hasMoved reports whether a conda environment is no longer at the path that its scripts name.
+func hasMoved(folder string) bool {
+	prefix, _ := os.ReadFile(filepath.Join(folder, prefixFile))
+	then, thenErr := os.Stat(string(prefix))
+	now, nowErr := os.Stat(folder)
+	return thenErr != nil || nowErr != nil || !os.SameFile(then, now)
 }
 
 // withStage runs work under a tool's lock, with an empty staging folder on the cache's file system. The folder is
@@ -205,7 +219,7 @@ func (c *Cache) withStage(ctx context.Context, r Request, work func(stage string
 
 // publish moves a folder that holds a verified binary into the cache. The caller holds the lock.
 func (c *Cache) publish(name Name, v *goversion.Version, source, staged string) (Tool, error) {
-	binary, err := os.Open(filepath.Join(staged, name.binary()))
+	binary, err := os.Open(name.pathIn(staged))
 	if err != nil {
 		return Tool{}, err
 	}
@@ -217,12 +231,12 @@ func (c *Cache) publish(name Name, v *goversion.Version, source, staged string) 
 		func() error { return os.WriteFile(filepath.Join(staged, sourceFile), []byte(source+"\n"), 0o644) },
 		func() error { return os.Chmod(staged, 0o755) },
 		func() error { return os.MkdirAll(filepath.Dir(folder), 0o755) },
-		func() error { return os.RemoveAll(folder) }, // if it exists, it has lost its binary
+		func() error { return os.RemoveAll(folder) }, // if it exists, it has lost its binary or has moved
 		func() error { return os.Rename(staged, folder) },
 	} {
 		if err := step(); err != nil {
 			return Tool{}, err
 		}
 	}
-	return Tool{name, v.String(), filepath.Join(folder, name.binary()), source}, nil
+	return Tool{name, v.String(), name.pathIn(folder), source}, nil
 }

@@ -2,9 +2,12 @@ package tool
 
 import (
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/torq-env/torq/grain/internal/process"
 )
 
 // Name is a tool that torq can run.
@@ -17,6 +20,7 @@ const (
 	Terragrunt Name = "terragrunt"
 	Helm       Name = "helm"
 	Kubectl    Name = "kubectl"
+	Ansible    Name = "ansible"
 )
 
 // facts are all that differs between tools.
@@ -32,12 +36,16 @@ type facts struct {
 	// one tool only, so that a "terraform" which is really tofu is not taken for Terraform.
 	versionArgs []string
 	versionLine *regexp.Regexp
+	// versionEnviron has variables without which it may not start.
+	versionEnviron process.Environ
 	// condaHidesVersion is true if conda-forge's build does not tell its version.
 	condaHidesVersion bool
 
 	condaPackage string
+	// isPrefix is true of a tool that is a whole conda environment, with its binary in bin, and not one static file.
+	isPrefix bool
 
-	// publisher names the site of the maker's releases, and layout says how they lie there.
+	// publisher names the site of the maker's releases, and layout says how they lie there. Not every tool has one.
 	publisher string
 	layout    func(sites) layout
 }
@@ -58,13 +66,18 @@ var catalog = []facts{{
 	name: Helm, binary: "helm", tested: []string{"3.19.0", "4.2.0"}, optional: true,
 	// What follows a + names the build, as in v4.2.0+conda-forge+g3e5ed4b.
 	versionArgs: []string{"version", "--short"}, versionLine: regexp.MustCompile(`(?m)^v(\d[^\s+]*)`),
-	condaPackage: "kubernetes-helm",
+	condaPackage: "kubernetes-helm", publisher: "get.helm.sh", layout: helmLayout,
 }, {
 	name: Kubectl, binary: "kubectl", tested: []string{"1.34.3"}, optional: true,
 	// A cloud's build has a suffix, as in v1.30.0-eks-036c24b, and is no pre-release.
 	versionArgs:  []string{"version", "--client"},
 	versionLine:  regexp.MustCompile(`(?m)^Client Version: (?:.*GitVersion:")?v(\d+\.\d+\.\d+)`),
-	condaPackage: "kubernetes-client",
+	condaPackage: "kubernetes-client", publisher: "dl.k8s.io", layout: kubectlLayout,
+}, {
+	name: Ansible, binary: "ansible-playbook", tested: []string{"2.20.3"}, optional: true,
+	versionArgs: []string{"--version"}, versionLine: regexp.MustCompile(`(?m)^ansible-playbook \[core (\d[^\s\]]*)`),
+	versionEnviron: process.Environ{"ANSIBLE_LOCAL_TEMP": "/tmp", "LC_ALL": process.UTF8Locale},
+	condaPackage:   "ansible-core", isPrefix: true,
 }}
 
 // Names lists the tools.
@@ -93,6 +106,14 @@ func ParseName(s string) (Name, error) {
 func (n Name) IsOptional() bool { return n.facts().optional }
 
 func (n Name) binary() string { return n.facts().binary }
+
+// pathIn returns the path of the binary in a version's folder.
+func (n Name) pathIn(folder string) string {
+	if n.facts().isPrefix {
+		return filepath.Join(folder, "bin", n.binary())
+	}
+	return filepath.Join(folder, n.binary())
+}
 
 // facts returns the zero value for an unknown tool.
 func (n Name) facts() facts {

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	goversion "github.com/hashicorp/go-version"
 
@@ -26,13 +27,14 @@ var condaSettings = []string{
 // micromamba gets a home folder and a package cache of its own in the stage. So it shares nothing
 // with other micromamba processes, works when HOME is read-only, and leaves nothing behind.
 type conda struct {
+	cache *Cache
 	name  Name
 	env   process.Environ
 	home  string
 	guard *guard
 }
 
-func newConda(name Name, stage string, g *guard) (installer, error) {
+func newConda(cache *Cache, name Name, stage string, g *guard) (installer, error) {
 	if len(g.micromamba) == 0 {
 		return nil, errors.New("micromamba is not on PATH")
 	}
@@ -52,7 +54,7 @@ func newConda(name Name, stage string, g *guard) (installer, error) {
 	env := without(g.env, "XDG_CACHE_HOME=", "XDG_DATA_HOME=", "CONDA_PREFIX=", "CONDA_ENVS_")
 	env["HOME"], env["TMPDIR"] = home, home
 	env["MAMBA_ROOT_PREFIX"], env["CONDA_PKGS_DIRS"] = filepath.Join(home, "root"), filepath.Join(home, "packages")
-	return &conda{name: name, env: env, home: home, guard: g}, nil
+	return &conda{cache: cache, name: name, env: env, home: home, guard: g}, nil
 }
 
 func (c *conda) where() string { return "conda-forge" }
@@ -83,14 +85,13 @@ func (c *conda) list(ctx context.Context) ([]string, error) {
 }
 
 func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ progressFunc) error {
-	version := strings.TrimPrefix(v.Original(), "v")
-	prefix := filepath.Join(c.home, "env-"+version)
-	// The binaries are static, so they need no dependencies and can be moved. -q would hide errors.
-	if _, err := c.run(ctx, "create", "-y", "--no-deps", "-p", prefix, c.name.facts().condaPackage+"=="+version); err != nil {
-		if text := strings.ToLower(err.Error()); strings.Contains(text, "sha256") || strings.Contains(text, "checksum") {
-			return err
-		}
-		return fmt.Errorf("%w: %w", errNotServed, err)
+	if c.name.facts().isPrefix {
+		return c.fetchPrefix(ctx, v, dir)
+	}
+	// The binaries are static, so they need no dependencies and can be moved.
+	prefix, err := c.create(ctx, v, "--no-deps")
+	if err != nil {
+		return err
 	}
 	// The user's settings may ask for links into the package cache.
 	binary, err := filepath.EvalSymlinks(filepath.Join(prefix, "bin", c.name.binary()))
@@ -98,6 +99,35 @@ func (c *conda) fetch(ctx context.Context, v *goversion.Version, dir string, _ p
 		return fmt.Errorf("find the binary in its package: %w", err)
 	}
 	return os.Rename(binary, filepath.Join(dir, c.name.binary()))
+}
+
+// fetchPrefix stages a whole environment. Its files name the folder that it is about to be renamed to.
+func (c *conda) fetchPrefix(ctx context.Context, v *goversion.Version, dir string) error {
+	folder := c.cache.folder(c.name, v)
+	prefix, err := c.create(ctx, v, "--always-copy", "--relocate-prefix", folder)
+	if err != nil {
+		return err
+	} else if err := os.WriteFile(filepath.Join(prefix, prefixFile), []byte(folder), 0o644); err != nil {
+		return err
+	} else if err := os.Remove(dir); err != nil {
+		return err
+	}
+	syscall.Sync() // or a power cut could leave a complete folder of empty files
+	return os.Rename(prefix, dir)
+}
+
+// create installs a version in a new environment, and returns its folder.
+func (c *conda) create(ctx context.Context, v *goversion.Version, flags ...string) (string, error) {
+	version := strings.TrimPrefix(v.Original(), "v")
+	prefix := filepath.Join(c.home, "env-"+version)
+	// -q would hide errors.
+	_, err := c.run(ctx, append([]string{"create", "-y", "-p", prefix, c.name.facts().condaPackage + "==" + version}, flags...)...)
+	if err == nil {
+		return prefix, nil
+	} else if text := strings.ToLower(err.Error()); strings.Contains(text, "sha256") || strings.Contains(text, "checksum") {
+		return "", err
+	}
+	return "", fmt.Errorf("%w: %w", errNotServed, err)
 }
 
 func (c *conda) run(ctx context.Context, args ...string) ([]byte, error) {

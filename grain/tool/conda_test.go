@@ -122,3 +122,22 @@ func TestNextSourceWhenCondaIsOutOfReach(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestHeavy_CondaInstallsAWholeEnvironment(t *testing.T) {
+	c := open(t, "conda")
+	got := expectVersion(t, c, Request{Name: Ansible, PreferTested: true}, "2.20.3")
+	cmd := exec.Command(got.Path, "--version")
+	cmd.Env = []string{"HOME=" + t.TempDir()}
+	if out, err := cmd.Output(); err != nil || !strings.Contains(string(out), "module location = "+c.Dir()+"/ansible/2.20.3/") {
+		t.Errorf("%s printed %q, %v", got.Path, out, err)
+	}
+	expectContents(t, c.Dir(), "ansible")
+
+	// Its scripts name the old folder, so a cache that has moved has lost it.
+	moved := open(t, "path")
+	must(t, os.MkdirAll(moved.Dir(), 0o755))
+	must(t, os.Rename(filepath.Join(c.Dir(), "ansible"), filepath.Join(moved.Dir(), "ansible")))
+	expectFailure(t, moved, ask(Ansible), "has none", "needs micromamba on PATH")
+	must(t, moved.Remove(Ansible, "2.20.3"))
+	expectContents(t, filepath.Join(moved.Dir(), "ansible"))
+}

@@ -1,7 +1,6 @@
 package tool
 
 import (
-	"archive/zip"
 	"bytes"
 	"cmp"
 	"context"
@@ -136,9 +135,13 @@ func (d downloader) copy(ctx context.Context, w io.Writer, address string, progr
 	}
 }
 
-// save downloads a binary, bare or in a zip, to the path to. It must match sums, which is in sha256sum's format.
+// save downloads a binary, bare or in an archive, to the path to. It must match sums, which is a bare checksum or is
+// in sha256sum's format.
 func (d downloader) save(ctx context.Context, address, sums, to string, progress progressFunc) error {
 	asset, want := path.Base(address), ""
+	if fields := strings.Fields(sums); len(fields) == 1 {
+		want = fields[0]
+	}
 	for line := range strings.Lines(sums) {
 		if fields := strings.Fields(line); len(fields) == 2 && strings.TrimPrefix(fields[1], "*") == asset {
 			want = fields[0]
@@ -161,31 +164,16 @@ func (d downloader) save(ctx context.Context, address, sums, to string, progress
 	if got := hex.EncodeToString(sum.Sum(nil)); !strings.EqualFold(got, want) {
 		return fmt.Errorf("checksum mismatch: %s has SHA-256 %s, but the release's SHA256SUMS says %s", asset, got, want)
 	}
-	if path.Ext(asset) != ".zip" {
+	switch path.Ext(asset) {
+	case ".zip":
+		err = unzip(f.Name(), to)
+	case ".gz":
+		err = untar(f.Name(), to)
+	default:
 		return os.Rename(f.Name(), to)
 	}
-	if err := unzip(f.Name(), to); err != nil {
+	if err != nil {
 		return fmt.Errorf("unpack %s: %w", asset, err)
 	}
 	return nil
-}
-
-// unzip extracts the file that has to's base name.
-func unzip(archive, to string) error {
-	zipped, err := zip.OpenReader(archive)
-	if err != nil {
-		return err
-	}
-	defer zipped.Close()
-	from, err := zipped.Open(filepath.Base(to))
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	f, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(f, from)
-	return errors.Join(err, f.Close())
 }

@@ -130,7 +130,7 @@ func (s *search) trySources(ctx context.Context, stage string) error {
 		var err error
 		switch source {
 		case fromConda:
-			from, err = newConda(s.Name, stage, g)
+			from, err = newConda(s.cache, s.Name, stage, g)
 		case fromVendor:
 			from, err = newVendor(s.Name, g.env, s.cache.sites)
 		default:
@@ -218,7 +218,9 @@ func (s *search) failure() error {
 		lines = append(lines, "path: "+cmp.Or(seen, s.Name.binary()+" is not on PATH"))
 		advice += ", or put a matching " + s.Name.binary() + " on PATH"
 	}
-	if slices.Contains(s.cache.sources, fromVendor) {
+	if s.Name.facts().layout == nil {
+		advice += ". To install it, torq needs micromamba on PATH and conda in TORQ_TOOL_SOURCES"
+	} else if slices.Contains(s.cache.sources, fromVendor) {
 		advice += ". If a download failed, try again; behind a proxy, set HTTPS_PROXY"
 	} else {
 		advice += ", or add vendor to TORQ_TOOL_SOURCES"

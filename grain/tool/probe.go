@@ -63,7 +63,7 @@ func askVersion(ctx context.Context, name Name, path string, env process.Environ
 	defer cancel()
 	env = without(g.env, "TF_", "TG_", "TERRAGRUNT_").With(process.Environ{"CHECKPOINT_DISABLE": "1", "PATH": env["PATH"]})
 	tool := name.facts()
-	cmd := command(ctx, env, path, tool.versionArgs...)
+	cmd := command(ctx, env.With(tool.versionEnviron), path, tool.versionArgs...)
 	g.confine(cmd)
 	out, err := cmd.Output()
 	if err != nil {

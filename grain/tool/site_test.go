@@ -1,24 +1,28 @@
 package tool
 
 import (
+	"archive/tar"
 	"archive/zip"
 	"bytes"
+	"compress/gzip"
 	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
 	"testing"
+	"testing/fstest"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/armor"
 	"github.com/ProtonMail/go-crypto/openpgp/packet"
 )
 
-// site is a loopback server that publishes releases as the three vendors do.
+// site is a loopback server that publishes releases as the vendors do.
 type site struct {
 	*httptest.Server
 	t      *testing.T
@@ -114,7 +118,7 @@ func (s *site) hold(path string) (arrived <-chan struct{}, open func()) {
 }
 
 func sitesAt(url, key string) sites {
-	return sites{hashicorp: url, hashicorpKey: key, tofuKey: key, github: url, tofuIndex: url + "/tofu/api.json", stallTimeout: vendorSites.stallTimeout}
+	return sites{hashicorp: url, hashicorpKey: key, tofuKey: key, github: url, helm: url, kubernetes: url, tofuIndex: url + "/tofu/api.json", stallTimeout: vendorSites.stallTimeout}
 }
 
 // cache returns a new cache that takes this site for every vendor.
@@ -153,19 +157,45 @@ func (s *site) publish(name Name, versions ...string) (r release) {
 			s.put(r.list, []byte(`{"versions": [`+strings.Join(listed, ",")+"]}"))
 		case Terragrunt:
 			dir, asset, sums = "/gruntwork-io/terragrunt/releases/download/v"+v+"/", "terragrunt_"+platform, "SHA256SUMS"
-			for _, ref := range []string{"heads/v9.9.9-" + v, "tags/v" + v, "tags/v" + v + "^{}"} {
-				line := strings.Repeat("a", 40) + " refs/" + ref + "\n"
-				listed = append(listed, fmt.Sprintf("%04x%s", len(line)+4, line))
-			}
-			r.list = "/gruntwork-io/terragrunt.git/info/refs"
-			s.put(r.list, []byte("001e# service=git-upload-pack\n0000"+strings.Join(listed, "")+"0000"))
+			r.list, listed = s.tag("gruntwork-io/terragrunt", "v"+v, listed)
+		case Helm:
+			dir, asset = "/", "helm-v"+v+"-"+runtime.GOOS+"-"+runtime.GOARCH+".tar.gz"
+			content, sums = s.tarball(runtime.GOOS+"-"+runtime.GOARCH+"/helm", content), asset+".sha256"
+			r.list, listed = s.tag("helm/helm", "v"+v, listed)
+		case Kubectl:
+			dir, asset, sums = "/release/v"+v+"/bin/"+runtime.GOOS+"/"+runtime.GOARCH+"/", "kubectl", "kubectl.sha256"
+			r.list, listed = s.tag("kubernetes/kubectl", "kubernetes-"+v, listed)
 		}
 		r.sums, r.asset = dir+sums, dir+asset
 		s.put(r.asset, content)
 		s.put(r.sums, fmt.Appendf(nil, "%x  %s\n%x  %s.gz\n", sha256.Sum256(content), asset, sha256.Sum256(nil), asset))
+		if sums == asset+".sha256" {
+			s.put(r.sums, fmt.Appendf(nil, "%x\n", sha256.Sum256(content)))
+		}
 		s.sign(r.sums, s.signer)
 	}
 	return r
+}
+
+// tag adds a tag to the refs that a repository advertises, and returns their path and lines.
+func (s *site) tag(repository, tag string, lines []string) (string, []string) {
+	for _, ref := range []string{"heads/v9.9.9-" + tag, "tags/" + tag, "tags/" + tag + "^{}"} {
+		line := strings.Repeat("a", 40) + " refs/" + ref + "\n"
+		lines = append(lines, fmt.Sprintf("%04x%s", len(line)+4, line))
+	}
+	path := "/" + repository + ".git/info/refs"
+	s.put(path, []byte("001e# service=git-upload-pack\n0000"+strings.Join(lines, "")+"0000"))
+	return path, lines
+}
+
+func (s *site) tarball(name string, content []byte) []byte {
+	var out bytes.Buffer
+	zipped := gzip.NewWriter(&out)
+	archive := tar.NewWriter(zipped)
+	must(s.t, archive.AddFS(fstest.MapFS{"LICENSE": {Data: []byte("terms")}, name: {Data: content}}))
+	must(s.t, archive.Close())
+	must(s.t, zipped.Close())
+	return out.Bytes()
 }
 
 func signatureOf(sums string) string {

@@ -4,14 +4,8 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
-	"regexp"
-	"runtime"
-	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +14,6 @@ import (
 
 	"github.com/torq-env/torq/grain/internal/process"
 )
-
-const platform = runtime.GOOS + "_" + runtime.GOARCH
 
 // The vendors' public keys. A test checks their fingerprints.
 var (
@@ -36,6 +28,7 @@ var (
 // sites says where the vendors publish and what they sign with. Tests use their own.
 type sites struct {
 	hashicorp, github, tofuIndex string
+	helm, kubernetes             string
 	hashicorpKey, tofuKey        string
 	stallTimeout                 time.Duration
 }
@@ -44,6 +37,8 @@ var vendorSites = sites{
 	hashicorp:    "https://releases.hashicorp.com",
 	github:       "https://github.com",
 	tofuIndex:    "https://get.opentofu.org/tofu/api.json",
+	helm:         "https://get.helm.sh",
+	kubernetes:   "https://dl.k8s.io",
 	hashicorpKey: hashicorpKey,
 	tofuKey:      tofuKey,
 	stallTimeout: 30 * time.Second,
@@ -57,55 +52,10 @@ type vendor struct {
 	layout
 }
 
-// layout says where a maker's releases lie.
-type layout struct {
-	// index is the URL of the list of versions, which parseIndex reads.
-	index      string
-	parseIndex func([]byte) ([]string, error)
-	// releases is the URL under which all releases lie. The paths below it have VERSION for the version.
-	releases, checksums, asset string
-	// key signs the checksums, in a file with their name and signatureSuffix. Not every maker has one.
-	key, signatureSuffix string
-}
-
-func terraformLayout(s sites) layout {
-	return layout{
-		index: s.hashicorp + "/terraform/index.json", parseIndex: parseTerraformIndex,
-		releases:  s.hashicorp + "/terraform",
-		checksums: "/VERSION/terraform_VERSION_SHA256SUMS",
-		asset:     "/VERSION/terraform_VERSION_" + platform + ".zip",
-		// The suffix names the key, since older releases were first signed with another.
-		key: s.hashicorpKey, signatureSuffix: ".72D7468F.sig",
-	}
-}
-
-func tofuLayout(s sites) layout {
-	return layout{
-		index: s.tofuIndex, parseIndex: parseTofuIndex,
-		releases:  s.github + "/opentofu/opentofu/releases",
-		checksums: "/download/vVERSION/tofu_VERSION_SHA256SUMS",
-		asset:     "/download/vVERSION/tofu_VERSION_" + platform + ".zip",
-		key:       s.tofuKey, signatureSuffix: ".gpgsig",
-	}
-}
-
-func terragruntLayout(s sites) layout {
-	return layout{
-		index: s.gitTags("gruntwork-io/terragrunt"), parseIndex: parseGitTags,
-		releases:  s.github + "/gruntwork-io/terragrunt/releases",
-		checksums: "/download/vVERSION/SHA256SUMS",
-		asset:     "/download/vVERSION/terragrunt_" + platform,
-	}
-}
-
-func (s sites) gitTags(repository string) string {
-	return s.github + "/" + repository + ".git/info/refs?service=git-upload-pack"
-}
-
 func newVendor(name Name, env process.Environ, s sites) (installer, error) {
 	layoutOn := name.facts().layout
 	if layoutOn == nil {
-		return nil, fmt.Errorf("torq cannot install %s from its maker", name)
+		return nil, fmt.Errorf("its makers publish no binary of %s", name)
 	}
 	web, err := newDownloader(env, s.stallTimeout)
 	return vendor{web, name, layoutOn(s)}, err
@@ -151,33 +101,4 @@ func (v vendor) verify(ctx context.Context, checksums []byte, signatureURL strin
 	}
 	_, err = openpgp.CheckDetachedSignature(keys, bytes.NewReader(checksums), bytes.NewReader(signature), nil)
 	return err
-}
-
-func parseTerraformIndex(text []byte) ([]string, error) {
-	var index struct{ Versions map[string]struct{} }
-	err := json.Unmarshal(text, &index)
-	isEdition := func(version string) bool { return strings.Contains(version, "+") } // such as 1.2.3+ent
-	return slices.DeleteFunc(slices.Collect(maps.Keys(index.Versions)), isEdition), err
-}
-
-func parseTofuIndex(text []byte) (versions []string, err error) {
-	var index struct{ Versions []struct{ ID string } }
-	err = json.Unmarshal(text, &index)
-	for _, v := range index.Versions {
-		versions = append(versions, v.ID)
-	}
-	return versions, err
-}
-
-var versionTag = regexp.MustCompile(`(?m) refs/tags/v(\d[\w.-]*)$`)
-
-// parseGitTags reads the refs that a git host advertises over HTTP.
-func parseGitTags(text []byte) (versions []string, err error) {
-	for _, tag := range versionTag.FindAllSubmatch(text, -1) {
-		versions = append(versions, string(tag[1]))
-	}
-	if len(versions) == 0 {
-		return nil, errors.New("it shows no version tags")
-	}
-	return versions, nil
 }

@@ -19,7 +19,7 @@ import (
 )
 
 func eachTool(t *testing.T, test func(t *testing.T, s *site, name Name)) {
-	for _, name := range []Name{Terraform, OpenTofu, Terragrunt} {
+	for _, name := range []Name{Terraform, OpenTofu, Terragrunt, Helm, Kubectl} {
 		t.Run(string(name), func(t *testing.T) { test(t, newSite(t), name) })
 	}
 }

@@ -6,6 +6,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// UTF8Locale is one that every machine has.
+const UTF8Locale = "C.UTF-8"
+
 // OwnGroup starts a child in its own process group. The child gets the signal orphaned if this process dies.
 func OwnGroup(orphaned syscall.Signal) *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true, Pdeathsig: orphaned}
