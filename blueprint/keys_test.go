@@ -91,7 +91,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{withGrain("{kind: helm, spec: {source: {path: a}}}"), refused, `"helm"`},
 		{withGrain("{kind: kubernetes, spec: {sources: [{path: a}]}}"), refused, `"kubernetes"`},
 		{withGrain("{kind: ansible, spec: {inventory-file: {all: {}}}}"), refused, `"ansible"`},
-		{withGrain("{kind: cloudformation, spec: {region: a}}"), refused, `"cloudformation"`},
+		{withGrain("{kind: aws-cdk, spec: {region: a}}"), refused, `"aws-cdk"`},
 		{module("", "") + "workflow: {scope: env}", refused, `"workflow"`},
 		{module("", "") + "env_references: {a: null}", refused, `"env_references"`},
 		{module("", "binary: https://example.test/a.zip"), refused, `"binary"`},

@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds"
 )
 
@@ -109,6 +110,14 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 			source := fmt.Sprintf(p.around, "{"+name+": null}")
 			if strings.Contains(p.around, "{activities:") || strings.Contains(p.around, "{files:") {
 				source = strings.Replace(source, "{spec:", "{kind: shell, spec:", 1)
+			}
+			for _, k := range kinds.All {
+				// Only a grain of the kind reads a section that the kind defines.
+				for _, key := range k.Keys() {
+					if key.Type == kind.Section && strings.Contains(p.around, "{spec: {"+key.Name+":") {
+						source = strings.Replace(source, "{spec:", "{kind: "+k.Name()+", spec:", 1)
+					}
+				}
 			}
 			_, diagnostics := parse(source)
 			if inSchema := p.schema.Properties[name] != nil; inSchema == hasStrayKey(diagnostics) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	"github.com/torq-env/torq/grain/kinds/provision"
 	"github.com/torq-env/torq/grain/kinds/shell"
 	"github.com/torq-env/torq/grain/kinds/terraform"
@@ -16,6 +17,7 @@ var All = []kind.Kind{
 	terraform.Terragrunt,
 	terraform.Terraform,
 	terraform.OpenTofu,
+	cloudformation.Kind,
 	shell.Kind,
 	provision.Kind,
 }

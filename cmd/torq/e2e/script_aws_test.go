@@ -16,6 +16,7 @@ const motoVersion = "5.1.22"
 
 func init() {
 	define("aws-server", awsServerCommand)
+	define("moto", motoCommand)
 	define("s3-server", s3ServerCommand)
 }
 
@@ -39,12 +40,16 @@ func serveMoto(t testing.TB) map[string]string {
 	}
 }
 
-// awsServerCommand runs moto on loopback until the script ends, points the AWS
-// settings at it, and has Terraform take the AWS provider from disk.
-func awsServerCommand(ts *testscript.TestScript, _ []string) {
+// motoCommand runs moto on loopback until the script ends, and points the AWS settings at it.
+func motoCommand(ts *testscript.TestScript, _ []string) {
 	for name, value := range serveMoto(testOf(ts)) {
 		ts.Setenv(name, value)
 	}
+}
+
+// awsServerCommand is motoCommand, and has Terraform take the AWS provider from disk.
+func awsServerCommand(ts *testscript.TestScript, _ []string) {
+	motoCommand(ts, nil)
 	useUnpacked(ts, "aws")
 }
 
