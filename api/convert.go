@@ -30,6 +30,9 @@ func wireEnvironment(env envs.Environment) wire.Environment {
 			Repository: g.Repository, Commit: g.Commit, Drifted: g.Drifted, Leaving: g.Leaving,
 			PlanDigest: g.PlanDigest, State: g.State, Resources: g.Resources, Warnings: g.Warnings, Outputs: g.Outputs,
 		}
+		if g.Tool.Name != "" {
+			view.Tool = &wire.Tool{Name: g.Tool.Name, Version: g.Tool.Version}
+		}
 		if parent, isUnit := grains[g.UnitOf]; isUnit {
 			if parent.Units == nil {
 				parent.Units = map[string]wire.Grain{}

@@ -407,7 +407,7 @@ paths:
       description: A state holds secrets in clear, so the history records who read it.
       responses:
         "200":
-          description: Terraform's state file.
+          description: Terraform's state file, or for another kind torq's list of what the grain made.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Value"}
@@ -433,7 +433,7 @@ paths:
       summary: Get one version of a grain's state
       description: A state holds secrets in clear, so the history records who read it.
       responses:
-        "200": {description: Terraform's state file., content: {application/json: {schema: {$ref: "#/components/schemas/Value"}}}}
+        "200": {description: "Terraform's state file, or for another kind torq's list of what the grain made.", content: {application/json: {schema: {$ref: "#/components/schemas/Value"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /spaces/{space}/environments/{id}/grains/{grain}/states/{number}/restore:
     parameters: *stateVersion
@@ -1238,7 +1238,7 @@ components:
       type: object
       required: [kind, status, reason, position, agent, depends_on, tf_version, outputs]
       properties:
-        kind: {type: string, x-order: 1}
+        kind: {type: string, description: "is terragrunt, terraform, opentofu, helm, kubernetes, ansible, cloudformation, shell, provision or blueprint.", x-order: 1}
         status: {allOf: [$ref: "#/components/schemas/GrainStatus"], x-order: 2}
         reason: {type: string, description: "says why it waits, or what failed.", x-order: 3}
         step: {type: string, description: is what its run is doing., x-order: 4}
@@ -1247,10 +1247,11 @@ components:
         depends_on: {type: array, items: {type: string}, x-order: 7}
         tf_version: {type: string, x-order: 8}
         tg_version: {type: string, x-order: 9}
+        tool: {allOf: [$ref: "#/components/schemas/Tool"], x-go-type-skip-optional-pointer: false, x-order: 9}
         plan_digest: {type: string, description: "names the plan, or the approval, that waits at its gate.", x-order: 10}
         repository: {type: string, description: is where its source came from., x-order: 11}
         commit: {type: string, description: is what its source is pinned to., x-order: 11}
-        state: {type: string, description: says where its state lives., x-order: 11}
+        state: {type: string, description: "says where its state lives, or which release, stack or objects it has claimed.", x-order: 11}
         resources: {type: array, items: {type: string}, description: lists what its state holds., x-order: 12}
         warnings: {type: array, items: {type: string}, x-order: 13}
         drifted: {type: boolean, description: is true if the last drift check found it to differ from its last apply., x-order: 13}
@@ -1261,6 +1262,13 @@ components:
           additionalProperties: {$ref: "#/components/schemas/Grain"}
           x-order: 15
         outputs: {allOf: [$ref: "#/components/schemas/Values"], x-order: 14}
+    Tool:
+      description: is the program that runs a grain whose kind does not use Terraform, such as helm.
+      type: object
+      required: [name, version]
+      properties:
+        name: {type: string}
+        version: {type: string}
     EnvironmentPage:
       description: is one page of a list.
       type: object
@@ -1282,7 +1290,7 @@ components:
           description: is true where the question is whether the grain may start. There are no changes then, and the text says what it would be given.
         removal: {type: boolean, description: is true where the question is whether an update may destroy the whole grain.}
         changes: {type: array, items: {$ref: "#/components/schemas/Change"}, description: has the most harmful first.}
-        text: {type: string, description: is Terraform's own account.}
+        text: {type: string, description: "is the plan for people to read: Terraform's own account, or for another kind a diff or a list of changes."}
         json: {$ref: "#/components/schemas/Value"}
     Change:
       description: is one line of a plan's summary.

@@ -479,6 +479,7 @@ type FixRequest struct {
 
 // Grain is one of an environment's grains.
 type Grain struct {
+	// Kind is terragrunt, terraform, opentofu, helm, kubernetes, ansible, cloudformation, shell, provision or blueprint.
 	Kind   string      `json:"kind"`
 	Status GrainStatus `json:"status"`
 
@@ -494,6 +495,7 @@ type Grain struct {
 	DependsOn []string `json:"depends_on"`
 	TFVersion string   `json:"tf_version"`
 	TGVersion string   `json:"tg_version,omitempty,omitzero"`
+	Tool      *Tool    `json:"tool,omitempty"`
 
 	// PlanDigest names the plan, or the approval, that waits at its gate.
 	PlanDigest string `json:"plan_digest,omitempty,omitzero"`
@@ -504,7 +506,7 @@ type Grain struct {
 	// Repository is where its source came from.
 	Repository string `json:"repository,omitempty,omitzero"`
 
-	// State says where its state lives.
+	// State says where its state lives, or which release, stack or objects it has claimed.
 	State string `json:"state,omitempty,omitzero"`
 
 	// Resources lists what its state holds.
@@ -725,7 +727,7 @@ type Plan struct {
 	// ReplacesStale is true if an approved plan went stale before this one.
 	ReplacesStale bool `json:"replaces_stale"`
 
-	// Text is Terraform's own account.
+	// Text is the plan for people to read: Terraform's own account, or for another kind a diff or a list of changes.
 	Text string `json:"text"`
 
 	// Waiting is true at a gate.
@@ -1065,6 +1067,12 @@ type TokenRequest struct {
 
 	// Role says what somebody may do. Each includes the one before.
 	Role Role `json:"role"`
+}
+
+// Tool is the program that runs a grain whose kind does not use Terraform, such as helm.
+type Tool struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
 }
 
 // UpdateRequest says what to change. What is left out stays. An input of null goes back to its default.

@@ -17,6 +17,7 @@ import (
 	"github.com/torq-env/torq/engine/render"
 	"github.com/torq-env/torq/engine/sources"
 	"github.com/torq-env/torq/engine/states"
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/lifecycle"
 	"github.com/torq-env/torq/store"
 )
@@ -63,6 +64,8 @@ type Grain struct {
 	Name, Kind, Status, Reason, Step, Agent string
 	DependsOn                               []string
 	TFVersion, TGVersion                    string
+	// Tool is that of a kind that does not run Terraform.
+	Tool grain.ToolVersion
 	// Repository and Commit are what its source is pinned to, unless that is a folder.
 	Repository, Commit string
 	// UnitOf names the grain with `modules: all` that it is a unit of, if any. That grain is listed before its units.
@@ -130,7 +133,7 @@ func grainView(snap render.EnvSnapshot, state *lifecycle.Instance) Grain {
 	view := Grain{
 		Name: in.Name, Kind: in.Kind, Status: string(display.Status), Reason: display.Reason,
 		PlanDigest: display.Digest, Step: in.Step, Agent: in.Agent,
-		DependsOn: snap.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt,
+		DependsOn: snap.Graph.Upstream(state), TFVersion: in.Tools.Terraform, TGVersion: in.Tools.Terragrunt, Tool: in.Tools.Own,
 		Drifted: state.Drifted && state.HoldsResources(), Leaving: state.Leaving() && state.HoldsResources(),
 		Repository: in.Repository, Commit: in.Commit,
 		Resources: in.Resources, Outputs: values.ForDisplay(values.FromOutputs(in.Outputs), false), Warnings: in.Warnings,

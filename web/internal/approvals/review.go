@@ -24,12 +24,12 @@ import (
 const maxOpen, maxDetailed = 20, 500
 
 type review struct {
-	env       overview.Overview
-	grain     string
-	plan      gates.Plan
-	resources []plandiff.Resource
-	question  gates.Question
-	form      ui.Form
+	env      overview.Overview
+	grain    string
+	plan     gates.Plan
+	shown    plandiff.Plan
+	question gates.Question
+	form     ui.Form
 }
 
 func readReview(r *site.Request) (v review, err error) {
@@ -43,7 +43,11 @@ func readReview(r *site.Request) (v review, err error) {
 	if at := slices.IndexFunc(v.env.Questions, func(q gates.Question) bool { return q.Grain == v.grain }); at >= 0 {
 		v.question = v.env.Questions[at]
 	}
-	v.resources, err = plandiff.Read(v.plan)
+	var kind string
+	if at := slices.IndexFunc(v.env.Grains, func(g envs.Grain) bool { return g.Name == v.grain }); at >= 0 {
+		kind = v.env.Grains[at].Kind
+	}
+	v.shown, err = plandiff.For(kind, v.plan)
 	return v, err
 }
 
@@ -68,6 +72,11 @@ func (v review) grainStatus() string {
 		}
 	}
 	return "no longer a part of the environment"
+}
+
+// isEmpty is true of a plan that changes nothing. One that waits with only a text, as a forecast may, must be read.
+func (v review) isEmpty() bool {
+	return v.plan.Gate == gates.PlanGate && len(v.shown.Resources) == 0 && (len(v.shown.Text) == 0 || !v.waiting())
 }
 
 func countActions(resources []plandiff.Resource) map[string]int {

@@ -322,7 +322,7 @@ func results(l listing) templ.Component {
 					}()
 				}
 				ctx = templ.InitializeContext(ctx)
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p>torq looks for YAML files in the folder <code>blueprints/</code> of each repository. This writes one for a module or a unit:</p>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 17, "<p>torq looks for YAML files in the folder <code>blueprints/</code> of each repository. This writes one for a module, a unit or a chart:</p>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
@@ -638,7 +638,7 @@ func emptyCatalog() templ.Component {
 				}()
 			}
 			ctx = templ.InitializeContext(ctx)
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 41, "<p>The catalog shows the blueprints in your git repositories: YAML files that wire Terragrunt units and Terraform modules into an environment.</p>")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 41, "<p>The catalog shows the blueprints in your git repositories: YAML files that wire Terragrunt units, Terraform modules, Helm charts and more into an environment.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -29,8 +29,8 @@ var inspectionKinds = map[string]inspectionKind{
 type inspection struct {
 	inspections.Inspection
 	inspectionKind
-	// resources are by grain.
-	resources map[string][]plandiff.Resource
+	// plans are by grain.
+	plans map[string]plandiff.Plan
 	// draft is the update that a dry run tried, if this visitor filled it in.
 	draft string
 }
@@ -76,7 +76,7 @@ func showInspection(r *site.Request) error {
 	// Removals come first. They are known from the start, so the order is stable while the page updates.
 	leads := map[string]int{inspections.VerdictRemoved: -1}
 	slices.SortStableFunc(found.Findings, func(a, b inspections.Finding) int { return leads[a.Verdict] - leads[b.Verdict] })
-	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], resources: map[string][]plandiff.Resource{}}
+	in := inspection{Inspection: found, inspectionKind: inspectionKinds[found.Kind], plans: map[string]plandiff.Plan{}}
 	if _, own := r.Unseal("draft "+p.ID, found.Draft); own {
 		in.draft = found.Draft
 	}
@@ -85,7 +85,7 @@ func showInspection(r *site.Request) error {
 		if finding.Plan == nil {
 			continue
 		}
-		if in.resources[finding.Grain], err = plandiff.Read(*finding.Plan); err != nil {
+		if in.plans[finding.Grain], err = plandiff.For(p.grainNamed(finding.Grain).Kind, *finding.Plan); err != nil {
 			return err
 		}
 	}

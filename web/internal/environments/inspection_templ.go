@@ -340,7 +340,7 @@ func finding(p page, in inspection, f inspections.Finding, index int) templ.Comp
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		look, resources := in.lookOf(f.Verdict), in.resources[f.Grain]
+		look, plan := in.lookOf(f.Verdict), in.plans[f.Grain]
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 22, "<section id=\"")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
@@ -490,12 +490,12 @@ func finding(p page, in inspection, f inspections.Finding, index int) templ.Comp
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if len(resources) > 0 {
+		} else if len(plan.Resources) > 0 || len(plan.Text) > 0 && f.Verdict == inspections.VerdictDiffers {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<div class=\"card-body stack\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = approvals.Changes(resources).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = approvals.Changes(plan).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -107,6 +108,18 @@ func hasCommands(name string) bool {
 
 // kindsWithoutDrift begins a sentence.
 func kindsWithoutDrift() string {
-	names := strings.Join(kinds.Lacking(grain.DetectsDrift), " and ")
-	return strings.ToUpper(names[:1]) + names[1:]
+	names := kinds.Lacking(grain.DetectsDrift)
+	return strings.Join(names[:len(names)-1], ", ") + " or " + names[len(names)-1]
+}
+
+// stateLabel names what a grain has claimed, which for some kinds is a release or a stack.
+func stateLabel(g envs.Grain) string {
+	if kinds.Traits(g.Kind).Has(grain.TerraformState) {
+		return "State"
+	}
+	return "Deploys"
+}
+
+func (p page) runsTerraform() bool {
+	return slices.ContainsFunc(p.Grains, func(g envs.Grain) bool { return kinds.Traits(g.Kind).Has(grain.TerraformState) })
 }

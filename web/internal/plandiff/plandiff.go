@@ -1,4 +1,5 @@
-// Package plandiff turns Terraform's JSON plan into each resource's values before and after.
+// Package plandiff turns Terraform's JSON plan into each resource's values before and after, and divides the
+// text of any other plan among its resources.
 //
 // The plan's summary says what changes and in which order, so the two always agree. Values are walked side
 // by side with Terraform's marks, which have their shape, down to a row for each leaf.
@@ -19,6 +20,8 @@ type Resource struct {
 	// Why is Terraform's reason for the action, if it gives one.
 	Why  string
 	Rows []Row
+	// Text stands in for Rows in a plan that is not Terraform's.
+	Text Text
 }
 
 // Row is one attribute.

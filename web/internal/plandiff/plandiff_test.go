@@ -22,7 +22,7 @@ func TestRead(t *testing.T) {
 	})
 	text := func(text string) Value { return Value{Text: text} }
 	want := []Resource{
-		{"destroy", "a.b", "it is left over from a replacement that failed", []Row{{"id", text(`"0"`), Value{}, true, false}}},
+		{"destroy", "a.b", "it is left over from a replacement that failed", []Row{{"id", text(`"0"`), Value{}, true, false}}, nil},
 		{"replace", "a.b", "it is tainted", []Row{
 			{"id", text(`"1"`), Value{Unknown: true}, true, false},
 			{"key", Value{Sensitive: true}, Value{Sensitive: true}, true, false},
@@ -30,8 +30,8 @@ func TestRead(t *testing.T) {
 			{"ports[1]", Value{}, text("443"), true, true},
 			{"size", text("12345678901234567890"), text("12345678901234567890"), false, false},
 			{`tags["a b"]`, text(`"<x>"`), text(`"y"`), true, true},
-		}},
-		{"output", "url", "", []Row{{"value", Value{}, Value{Unknown: true}, true, false}}},
+		}, nil},
+		{"output", "url", "", []Row{{"value", Value{}, Value{Unknown: true}, true, false}}, nil},
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
@@ -46,5 +46,27 @@ func TestAWavesDeletionsComeFirst(t *testing.T) {
 	want := []Resource{{Action: "destroy", Address: "db: a.b"}, {Action: "create", Address: "app: a.b"}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+func TestAnotherKindsTextIsDividedAmongItsResources(t *testing.T) {
+	got := divide(gates.Plan{
+		Changes: []gates.Change{{Action: "update", Address: "Service a"}, {Action: "create", Address: "Pod b"}, {Action: "run", Address: "hook"}},
+		Text: "A forecast.\n# update Service a (changed outside torq)\n@@ -1,2 +1,2 @@\n # create Pod b\n-port: 1\n+port: 2\n+\x1b[31mtype: x\n\n" +
+			"# run hook\nhook.sh\n\n# create Pod c\n+a\n\nThe end.\n",
+	})
+	want := Plan{
+		Text: Text{{Text: "A forecast.\n# create Pod c\n"}, {Class: "added", Text: "+a\n"}, {Text: "\nThe end."}},
+		Resources: []Resource{
+			{Action: "update", Address: "Service a", Why: "changed outside torq", Text: Text{
+				{Class: "hunk", Text: "@@ -1,2 +1,2 @@\n"}, {Text: " # create Pod b\n"},
+				{Class: "removed", Text: "-port: 1\n"}, {Class: "added", Text: "+port: 2\n+type: x"},
+			}},
+			{Action: "create", Address: "Pod b"},
+			{Action: "run", Address: "hook", Text: Text{{Text: "hook.sh"}}},
+		},
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -40,7 +40,7 @@ var neverOnPages = []string{
 	"set TORQ_TOKEN to one from", "correct --name or TORQ_TOKEN", "leave out --label", "the push does not carry", "whose branch has it",
 	"print it with --version", "`torq env state --list` shows", "it is no backup of torq", "`torq tool list` shows",
 	// These name another program's flags.
-	"git refs migrate", "run it with --version",
+	"git refs migrate", "run it with --version", "`kubectl config view",
 }
 
 var ofTheCLI = regexp.MustCompile("`torq [a-z]|[a-z,;:] [(`]?--[a-z]")

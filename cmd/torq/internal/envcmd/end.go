@@ -50,7 +50,7 @@ The state is kept however the environment ends.`
 	flags := cmd.Flags()
 	flags.BoolVar(&request.Release, "release", false, "destroy nothing, and leave the resources to you")
 	flags.BoolVar(&request.Force, "force", false, "interrupt what runs, destroy nothing more, and give up on the resources")
-	flags.StringArrayVar(&request.Options, "option", nil, "give each grain's destroy this `OPTION` of Terraform's, such as -refresh=false")
+	flags.StringArrayVar(&request.Options, "option", nil, "give this `OPTION` to each destroy that Terraform runs, such as -refresh=false")
 	addAlreadyGoneFlag(flags, &request.AlreadyGone)
 	source.addFlags(flags)
 	shell.addRefreshFlags(flags)
@@ -71,7 +71,7 @@ func cancelCommand(a *cli.App) *cobra.Command {
 					view.Status(w, env)
 					return
 				}
-				fmt.Fprintf(w, "Cancelling %s. Terraform stops at a safe point and saves its state; `%s env wait %s` follows that.\n",
+				fmt.Fprintf(w, "Cancelling %s. Each tool stops at a safe point, and what it made is recorded; `%s env wait %s` follows that.\n",
 					view.Plain(env.Name), cli.Program(), view.Quote(env.Name))
 			})
 		})

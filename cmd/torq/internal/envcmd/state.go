@@ -20,7 +20,7 @@ func stateCommand(a *cli.App) *cobra.Command {
 	var list bool
 	var printed, restored string
 	var cmd *cobra.Command
-	cmd = a.Connected("state ENV GRAIN", "Print, list or restore a grain's Terraform state", `
+	cmd = a.Connected("state ENV GRAIN", "Print, list or restore a grain's state", `
   torq env state demo database > terraform.tfstate
   torq env state demo database --list
   torq env state demo database --restore 4`,
@@ -46,6 +46,7 @@ func stateCommand(a *cli.App) *cobra.Command {
 		})
 	cmd.Long = cmd.Short + `. It holds secrets in clear, so the history records who read it.
 For a module with its own remote backend, this is the copy that torq took after its last run.
+For a grain that does not run Terraform, such as a Helm release, it is torq's list of what the grain made.
 
 A state that arrives after its run was given up on is kept as a recovery version. Restoring one starts no run,
 and is refused if it would lose track of a resource. The next run pushes it to a backend that is empty or behind it.`

@@ -134,6 +134,8 @@ func results(w io.Writer, env wire.Environment) {
 func tools(g wire.Grain) string {
 	if g.TGVersion != "" {
 		return Plain(fmt.Sprintf("%s %s, tf %s", g.Kind, g.TGVersion, g.TFVersion))
+	} else if g.Tool != nil {
+		return Plain(g.Tool.Name + " " + g.Tool.Version)
 	}
 	return Plain(strings.TrimSpace(g.Kind + " " + g.TFVersion))
 }

@@ -4,6 +4,8 @@ import (
 	"io"
 
 	"github.com/torq-env/torq/api/wire"
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds"
 )
 
 // Next writes the commands that are worth trying now. program is how the user calls torq.
@@ -45,11 +47,18 @@ func Next(w io.Writer, program string, env wire.Environment) {
 	case wire.EndFailed:
 		suggest("logs", failed, "read the whole log")
 		suggest("end", "", "resume the teardown")
-		suggest("end", " FILE", "resume it with corrected source; see also --latest and --option")
+		if first(runsTerraform) != "" {
+			suggest("end", " FILE", "resume it with corrected source; see also --latest and --option")
+		} else {
+			suggest("end", " FILE", "resume it with corrected source; see also --latest")
+		}
 		suggest("end", " --force", "give up on what is left")
 	case wire.Ended:
-		if left := first(func(g wire.Grain) bool { return len(g.Resources) > 0 && g.Status != wire.GrainDestroyed }); left != "" {
+		stands := func(g wire.Grain) bool { return len(g.Resources) > 0 && g.Status != wire.GrainDestroyed }
+		if left := first(func(g wire.Grain) bool { return stands(g) && runsTerraform(g) }); left != "" {
 			suggest("state", left, "take over its state")
+		} else if left := first(stands); left != "" {
+			suggest("state", left, "list what it made, with their ids")
 		}
 	default:
 		suggest("wait", "", "follow it")
@@ -62,6 +71,8 @@ func Next(w io.Writer, program string, env wire.Environment) {
 	}
 	section(w, "Next", rows)
 }
+
+func runsTerraform(g wire.Grain) bool { return kinds.Traits(g.Kind).Has(grain.TerraformState) }
 
 // suggestion is a row with a command, and what it is for.
 func suggestion(command, why string) []string {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"charm.land/lipgloss/v2"
@@ -47,12 +48,21 @@ func PlanSummary(w io.Writer, grain string, plan wire.Plan) {
 	}
 }
 
-// Plan writes Terraform's own account of a plan, and then its summary.
+// Plan writes a plan's text, and then its summary.
 func Plan(w io.Writer, grain string, plan wire.Plan) {
 	if !plan.BeforeStart {
-		fmt.Fprintln(w, Plain(plan.Text))
+		fmt.Fprintln(w, colourDiff(Plain(plan.Text)))
 	}
 	PlanSummary(w, grain, plan)
+}
+
+// diffLine is a heading, or a line of a unified diff. Terraform's own plans indent their signs, except those of a replacement.
+var diffLine = regexp.MustCompile(`(?m)^(?:[-+]|@@|# ).*`)
+
+func colourDiff(text string) string {
+	return diffLine.ReplaceAllStringFunc(text, func(line string) string {
+		return map[byte]lipgloss.Style{'+': green, '-': red, '@': faint, '#': bold}[line[0]].TabWidth(lipgloss.NoTabConversion).Render(line)
+	})
 }
 
 // Removals writes the grains that a change would destroy.
