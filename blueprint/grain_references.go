@@ -32,6 +32,7 @@ type declaredOutputs struct {
 	outputs  []string // of a shell grain's commands
 	commands map[string][]string
 	names    []string // of the commands
+	ofHooks  []string // the outputs of its hooks
 }
 
 func outputsDeclaredBy(s *grainSpec) declaredOutputs {
@@ -44,7 +45,12 @@ func outputsDeclaredBy(s *grainSpec) declaredOutputs {
 			}
 		}
 	}
-	for _, name := range slices.Concat(s.outputs, o.outputs) {
+	for _, h := range s.hooks {
+		if !h.atTeardown() {
+			o.ofHooks = append(o.ofHooks, h.outputs...)
+		}
+	}
+	for _, name := range slices.Concat(s.outputs, o.outputs, o.ofHooks) {
 		o.listed[name] = true
 	}
 	return o
@@ -55,6 +61,8 @@ func (l *linker) checkGrainPart(g *Grain, ref *reference) {
 	known := []string{"outputs", "is_active"}
 	if g.spec.shell != nil {
 		known = append(known, "activities")
+	} else if g.Kind != grain.Blueprint {
+		known = append(known, "scripts")
 	}
 	switch part, at := ref.next(); {
 	case at == nil:
@@ -64,44 +72,101 @@ func (l *linker) checkGrainPart(g *Grain, ref *reference) {
 		if name, at := ref.next(); at != nil {
 			l.errorf(at(), "is_active is true or false, and has no key %q", name)
 		}
-	case part == "scripts" && !lists(g.Kind, "activities") && g.Kind != grain.Blueprint:
-		l.refuseReference(ref.text, at, "a hook's outputs, as in .scripts.HOOK.outputs")
 	case slices.Contains(unsupportedKinds, g.Kind):
-	case g.spec.shell != nil && slices.Contains(ref.Path[2:], "commands") && ref.Path[len(ref.Path)-1] == "output" &&
-		!slices.Contains(ref.Path[2:], "outputs"):
-		l.refuseReference(ref.text, at, "reading what a command prints, as in .commands.NAME.output; export a variable, and list it in the command's outputs")
-	case part == "activities" && g.spec.shell != nil && g.spec.matrix != nil:
-		l.errorf(at(), "grain %q has a matrix, so read its instances' outputs as .outputs.KEY.NAME", g.Name)
-	case part == "activities" && g.spec.shell != nil:
-		l.checkCommand(g, ref)
+	case part == "scripts" && slices.Contains(known, part):
+		l.checkHook(g, ref)
+	case g.spec.shell != nil && slices.Contains(commandsPath, part):
+		l.checkCommand(g, ref, part, at)
 	default:
 		l.unknown(at, "part of a grain", part, known)
 	}
 }
 
-// checkCommand checks what follows .activities, which is deploy.commands.COMMAND.outputs.NAME.
-func (l *linker) checkCommand(g *Grain, ref *reference) {
-	expect := func(noun string, known ...string) (string, bool) {
-		name, at := ref.next()
-		if at != nil && !slices.Contains(known, name) {
-			l.unknown(at, noun, name, known)
-			return name, false
+// expect steps past a name that must be a known one. It is false if it is not, and at the end of the path.
+func (l *linker) expect(ref *reference, noun string, known ...string) (string, bool) {
+	name, at := ref.next()
+	if at != nil && !slices.Contains(known, name) {
+		l.unknown(at, noun, name, known)
+		return name, false
+	}
+	return name, at != nil
+}
+
+// atTeardown is true of a hook that runs only then, as its name says.
+func (h hook) atTeardown() bool { return strings.Contains(h.name, "destroy") }
+
+// checkHook checks what follows .scripts, which is HOOK.outputs.NAME.
+func (l *linker) checkHook(g *Grain, ref *reference) {
+	name, at := ref.next()
+	if at == nil {
+		return
+	}
+	var names []string
+	for _, h := range g.spec.hooks {
+		names = append(names, h.name)
+	}
+	index := slices.Index(names, currentHookName(name))
+	if index < 0 {
+		l.errorf(at(), "grain %q has no hook %q%s", g.Name, name, l.hint(name, names, "it has"))
+		return
+	}
+	h := g.spec.hooks[index]
+	if h.atTeardown() {
+		l.errorf(at(), "%s runs only at teardown, when no template is left to read its outputs", name)
+		return
+	} else if _, ok := l.expect(ref, "part of a hook", "outputs"); !ok || ref.Optional {
+		return
+	}
+	output, at := ref.next()
+	if g.spec.mayHaveUnits() || g.spec.matrix != nil && !slices.Contains(h.outputs, output) {
+		// It may be the key of an instance or the name of a unit, which are known only at launch.
+		if output, at = ref.next(); g.spec.mayHaveUnits() {
+			return
 		}
-		return name, at != nil
+	}
+	if at != nil && !slices.Contains(h.outputs, output) {
+		l.errorf(at(), "the hook %s of grain %q does not list the output %q%s", name, g.Name, output, l.hint(output, h.outputs, "it lists"))
+	}
+}
+
+// currentHookName is a hook's name as written, unless that is an old spelling.
+func currentHookName(name string) string {
+	if k := scriptsSection.find(name); k != nil {
+		return k.name
+	}
+	return name
+}
+
+// commandsPath leads from a shell grain to its commands. Torque's blueprints may begin it at any of these.
+var commandsPath = []string{"activities", "deploy", "commands"}
+
+// checkCommand checks what follows the first of commandsPath: the rest of it, then COMMAND.outputs.NAME or COMMAND.output.
+func (l *linker) checkCommand(g *Grain, ref *reference, first string, at func() document.Place) {
+	if g.spec.matrix != nil && (!slices.Contains(ref.Path[2:], "output") || slices.Contains(ref.Path[2:], "outputs")) {
+		l.errorf(at(), "grain %q has a matrix, so read its instances' outputs as .outputs.KEY.NAME", g.Name)
+		return
+	}
+	nouns := map[string]string{"deploy": "activity with outputs", "commands": "part of an activity"}
+	for _, step := range commandsPath[slices.Index(commandsPath, first)+1:] {
+		if _, ok := l.expect(ref, nouns[step], step); !ok {
+			return
+		}
 	}
 	declared := l.outputs[g.Name]
-	if _, ok := expect("activity with outputs", "deploy"); !ok {
-		return
-	}
-	if _, ok := expect("part of an activity", "commands"); !ok {
-		return
-	}
-	command, ok := expect("command", declared.names...)
+	command, ok := l.expect(ref, "command", declared.names...)
 	if !ok {
 		return
 	}
-	if _, ok := expect("part of a command", "outputs"); ok && !ref.Optional {
-		expect("output", declared.commands[command]...)
+	switch part, _ := l.expect(ref, "part of a command", "outputs", "output"); {
+	case part == "outputs" && !ref.Optional:
+		l.expect(ref, "output", declared.commands[command]...)
+	case part == "output" && !l.unused[ref.text]:
+		for i, c := range g.spec.shell.deploy.commands {
+			g.spec.shell.deploy.commands[i].keepsPrinted = c.keepsPrinted || c.name == command
+		}
+		if key, at := ref.next(); at != nil && g.spec.matrix == nil {
+			l.errorf(at(), "a command's output is the text that it prints, and has no key %q; for a variable, read .outputs.%[1]s", key)
+		}
 	}
 }
 
@@ -110,7 +175,7 @@ func (l *linker) checkCommand(g *Grain, ref *reference) {
 func (l *linker) checkOutput(g *Grain, ref *reference) {
 	declared := l.outputs[g.Name]
 	name, at := ref.next()
-	if at != nil && g.spec.matrix == nil && !ref.Optional {
+	if at != nil && g.spec.matrix == nil && !ref.Optional && !slices.Contains(declared.ofHooks, name) {
 		g.spec.read[name] = true
 	}
 	// .self is one instance, so its outputs have no instance key.

@@ -152,7 +152,7 @@ var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scrip
 var hookSection = &section{id: "hook", name: "a hook", home: "under a hook's name, beside source", keys: []key{
 	read("source", sourceSection.shape(), "Where the script is.").mandatory(),
 	read("arguments", textOrList, "The script's arguments. They are split first and rendered second, so one value is one argument."),
-	refused("outputs", anyShape, "Shell variables to keep as the hook's outputs."),
+	read("outputs", listOf(textShape), "Shell variables to keep as the hook's outputs."),
 }}
 
 var activitiesSection = &section{id: "activities", name: "activities", home: "under activities", closed: true, keys: []key{

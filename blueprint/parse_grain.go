@@ -76,6 +76,7 @@ type hook struct {
 	name      string
 	source    *source
 	arguments []*text
+	outputs   []string
 }
 
 func (p *parser) grain(pair document.Pair) Grain {
@@ -240,7 +241,7 @@ func (p *parser) tfVersion(places ...*document.Node) *setting[string] {
 
 func (p *parser) hook(name string, n *document.Node) hook {
 	f := p.fields(n, hookSection)
-	return hook{name, p.source(p.require(f, "source", n, name)), p.arguments(f["arguments"], "arguments")}
+	return hook{name, p.source(p.require(f, "source", n, name)), p.arguments(f["arguments"], "arguments"), p.shellOutputs(f["outputs"])}
 }
 
 // arguments reads text to split into words, or a list of words.

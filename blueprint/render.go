@@ -167,7 +167,7 @@ func (r *rendering) variables(s *grainSpec) map[string]Value {
 
 func (r *rendering) hook(h hook) (Hook, bool) {
 	source, known := r.source(h.source)
-	rendered := Hook{Source: source}
+	rendered := Hook{Source: source, Outputs: slices.Clone(h.outputs)}
 	for _, word := range h.arguments {
 		argument, ok := r.text(word)
 		if known = known && ok; ok {

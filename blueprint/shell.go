@@ -28,6 +28,8 @@ type command struct {
 	name    string
 	text    *text
 	outputs []string
+	// keepsPrinted is set by the linker, if a template reads what the command prints.
+	keepsPrinted bool
 }
 
 func (p *parser) shell(spec fields, owner *document.Node) *shellSpec {
@@ -100,16 +102,21 @@ func (p *parser) command(n *document.Node) command {
 	if script := p.require(f, "command", n, "a command"); p.is(script, document.Scalar, "command") {
 		c.text = p.commandText(script)
 	}
-	for _, output := range p.scalars(f["outputs"], "outputs") {
-		if !shellVariable.MatchString(output.Text) {
-			p.errorf(output.Place, "%q cannot be an output, which is a shell variable: letters, digits and _, with no digit first", output.Text)
-		}
-		c.outputs = append(c.outputs, output.Text)
-	}
-	if c.outputs = distinct(c.outputs); c.outputs != nil && given(f["name"]) == nil {
+	if c.outputs = p.shellOutputs(f["outputs"]); c.outputs != nil && given(f["name"]) == nil {
 		p.errorf(n.Place, `a command with outputs needs the key "name", by which they are read`)
 	}
 	return c
+}
+
+// shellOutputs reads the outputs of a command or a hook.
+func (p *parser) shellOutputs(n *document.Node) (names []string) {
+	for _, output := range p.scalars(n, "outputs") {
+		if !shellVariable.MatchString(output.Text) {
+			p.errorf(output.Place, "%q cannot be an output, which is a shell variable: letters, digits and _, with no digit first", output.Text)
+		}
+		names = append(names, output.Text)
+	}
+	return distinct(names)
 }
 
 func (p *parser) commandText(n *document.Node) *text {
@@ -158,7 +165,7 @@ func (r *rendering) activity(a activity) Activity {
 			continue
 		}
 		if bound, ok := r.bind(c.text, parts, script.Bind); ok {
-			bound.Name, bound.Outputs = c.name, slices.Clone(c.outputs)
+			bound.Name, bound.Outputs, bound.KeepsPrinted = c.name, slices.Clone(c.outputs), c.keepsPrinted
 			rendered.Commands = append(rendered.Commands, bound)
 		}
 	}

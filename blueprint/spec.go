@@ -74,6 +74,7 @@ type Hook struct {
 	// Arguments are JSON strings. They are split into words first and rendered second, so one value
 	// is one argument.
 	Arguments []Value
+	Outputs   []string // the shell variables to keep
 }
 
 // Approval is a question that people must approve before a grain starts.
@@ -101,6 +102,8 @@ type Command struct {
 	Script  string
 	Values  []Value
 	Outputs []string // the shell variables to keep
+	// KeepsPrinted is true if a template reads what the command prints.
+	KeepsPrinted bool
 }
 
 // NamedSource is a file or folder that a grain names beside its Source.

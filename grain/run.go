@@ -70,6 +70,8 @@ type Run struct {
 	Secrets []json.RawMessage `json:"secrets,omitempty"`
 	// Deployments are what a shell grain's destroy commands have yet to undo, oldest first.
 	Deployments []Deployment `json:"deployments,omitempty"`
+	// HookOutputs are those of the last apply. They stand for any hook that this run skips.
+	HookOutputs map[string]Output `json:"hook_outputs,omitempty"`
 	// Code is what earlier runs fetched, for this one to use.
 	Code Code `json:"code,omitzero"`
 	// Dependencies, in a teardown, are what the last apply read. They beat Upstream, and any remote backend.

@@ -170,6 +170,8 @@ type Command struct {
 	Values []Value `json:"values,omitempty"`
 	// Outputs name the shell variables to keep.
 	Outputs []string `json:"outputs,omitempty"`
+	// KeepsPrinted is true if a template reads what the command prints.
+	KeepsPrinted bool `json:"keeps_printed,omitempty"`
 }
 
 // Source is a file or folder in a snapshot. Its path has slashes, and is "." for the root.
@@ -189,6 +191,8 @@ type Source struct {
 type Hook struct {
 	Script    Source  `json:"script"`
 	Arguments []Value `json:"arguments,omitempty"`
+	// Outputs name the shell variables to keep.
+	Outputs []string `json:"outputs,omitempty"`
 }
 
 // Value is JSON that is never decoded on its way, so that large numbers keep their digits.

@@ -22,6 +22,10 @@ type Output struct {
 	// Command names the shell command that gave it. Where a later command has an output of the same
 	// name, this one goes by COMMAND.NAME.
 	Command string `json:"command,omitempty"`
+	// Printed is true if it is what that command printed. It then goes by commands.COMMAND.output.
+	Printed bool `json:"printed,omitempty"`
+	// Hook names the hook that gave it. It then goes by HOOK.NAME.
+	Hook string `json:"hook,omitempty"`
 	// Absent is true of a nested blueprint's output that reads a skipped grain.
 	Absent bool `json:"absent,omitempty"`
 }

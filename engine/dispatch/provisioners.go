@@ -34,15 +34,15 @@ func (s *Service) addProvisioners(ctx context.Context, run store.Run, job grain.
 	if err != nil {
 		return job, err
 	}
-	atDestroy, self := run.Action == grain.Deprovision, values.FromOutputs(outputs)
+	atDestroy := run.Action == grain.Deprovision
 	job.Checkpoint = grain.Checkpoint{Passed: len(record.Created), HostKeys: record.HostKeys}
 	if atDestroy {
 		job.Checkpoint.Passed = record.Destroyed
 	}
-	job.Secrets = append(job.Secrets, values.Secrets(self)...)
+	job.Secrets = append(job.Secrets, values.Secrets(values.FromOutputs(outputs))...)
 	space := render.NewSpaceReader(contents, snap.Captured, job.Secrets)
 	steps, renderErr := blueprint.RenderProvisioners(job.Spec.Provisioning.DeferredTemplates, blueprint.Scope{
-		Self: values.Convert[blueprint.Value](self), Params: values.Convert[blueprint.Value](space.Params),
+		Self: render.ScopeOf(outputs).Outputs, Params: values.Convert[blueprint.Value](space.Params),
 		OnParam: space.CaptureParameter, Memory: render.RandomValues{Reader: space, Group: snap.NestedIn(run.Grain)},
 	}, atDestroy)
 	if renderErr != nil {

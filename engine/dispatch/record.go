@@ -32,6 +32,7 @@ func addRecord(tx *store.Tx, snap render.EnvSnapshot, run store.Run, job *grain.
 		return err
 	}
 	job.Secrets, job.Access, job.Cleanups = append(job.Secrets, secrets...), record.Access, record.Cleanups
+	_, job.HookOutputs = render.SplitOutputs(snap.Instances.Named(in.Name).Outputs)
 	switch {
 	case run.Action != grain.Destroy && run.Action != grain.PreviewDestroy:
 		return nil

@@ -204,6 +204,11 @@ func sameSpec(last, next grain.Spec) bool {
 		v.Verbatim = v.Verbatim && last.Inputs[name].Verbatim
 		next.Inputs[name] = v
 	}
+	// Nor is it a reason to run a command again that nothing reads what it prints any more.
+	next.Deploy.Commands = slices.Clone(next.Deploy.Commands)
+	for i := range min(len(last.Deploy.Commands), len(next.Deploy.Commands)) {
+		next.Deploy.Commands[i].KeepsPrinted = next.Deploy.Commands[i].KeepsPrinted || last.Deploy.Commands[i].KeepsPrinted
+	}
 	return values.SameJSON(last, next)
 }
 

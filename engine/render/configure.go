@@ -52,7 +52,7 @@ func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 		errs = errors.Join(errs, fmt.Errorf("%s: grain %s: %w", g.Position, g.Name, err))
 	}
 	for name, hook := range spec.Hooks {
-		config.Spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: values.ConvertList(hook.Arguments)}
+		config.Spec.Hooks[name] = grain.Hook{Script: pin(hook.Source), Arguments: values.ConvertList(hook.Arguments), Outputs: hook.Outputs}
 	}
 	for name, at := range spec.Directories {
 		config.Spec.Directories[name] = pin(at)
@@ -117,7 +117,9 @@ func (b *blueprintScope) placement(spec blueprint.Spec) store.Placement {
 func ConvertActivity(from blueprint.Activity) grain.Activity {
 	to := grain.Activity{ContinueOnError: from.ContinueOnError}
 	for _, c := range from.Commands {
-		to.Commands = append(to.Commands, grain.Command{Name: c.Name, Script: c.Script, Values: values.ConvertList(c.Values), Outputs: c.Outputs})
+		to.Commands = append(to.Commands, grain.Command{
+			Name: c.Name, Script: c.Script, Values: values.ConvertList(c.Values), Outputs: c.Outputs, KeepsPrinted: c.KeepsPrinted,
+		})
 	}
 	return to
 }

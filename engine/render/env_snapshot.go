@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"strings"
 
 	"github.com/torq-env/torq/blueprint"
 	"github.com/torq-env/torq/engine/event"
@@ -135,22 +134,5 @@ func (snap EnvSnapshot) grainScope(in *lifecycle.Instance) blueprint.GrainScope 
 		}
 		return scope
 	}
-	outputs := snap.Instances.Named(in.Name).Outputs
-	scope := blueprint.GrainScope{Active: true, Outputs: map[string]blueprint.Value{}, Commands: map[string]map[string]blueprint.Value{}}
-	for key, output := range outputs {
-		if output.Absent {
-			scope.Absent = append(scope.Absent, key)
-			continue
-		}
-		value := blueprint.Value{JSON: output.Value, Sensitive: output.Sensitive}
-		scope.Outputs[key] = value
-		if output.Command == "" {
-			continue
-		}
-		if scope.Commands[output.Command] == nil {
-			scope.Commands[output.Command] = map[string]blueprint.Value{}
-		}
-		scope.Commands[output.Command][strings.TrimPrefix(key, output.Command+".")] = value
-	}
-	return scope
+	return ScopeOf(snap.Instances.Named(in.Name).Outputs)
 }

@@ -146,7 +146,9 @@ func (r *SpaceReader) Rerender(spec grain.Spec) (grain.Spec, error) {
 		}
 		spec.Layers[i] = layerOf(rendered)
 		for name, hook := range rendered.Hooks {
-			spec.Hooks[name] = grain.Hook{Script: spec.Hooks[name].Script, Arguments: values.ConvertList(hook.Arguments)}
+			stored := spec.Hooks[name]
+			stored.Arguments = values.ConvertList(hook.Arguments)
+			spec.Hooks[name] = stored
 		}
 	}
 	if spec.Layers != nil {

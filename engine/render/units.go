@@ -80,8 +80,9 @@ func UpstreamUnits(tx *store.Tx, snap EnvSnapshot, in *lifecycle.Instance, own g
 			return nil, err
 		}
 		if at := configuration.Spec.Source; at.Snapshot == own.Snapshot || at.Store == own.Store && at.Repository == own.Repository {
+			outputs, _ := SplitOutputs(other.Outputs) // a dependency block gets what it would without torq
 			units = append(units, grain.Unit{
-				Grain: other.Name, Path: path.Join(at.Path, configuration.Spec.Unit), Distance: distance[other.Name], Outputs: other.Outputs,
+				Grain: other.Name, Path: path.Join(at.Path, configuration.Spec.Unit), Distance: distance[other.Name], Outputs: outputs,
 			})
 		}
 	}

@@ -21,27 +21,28 @@ func (w *Workspace) HasHook(name string) bool {
 	return has
 }
 
-// RunHook runs the named hook with these variables, if the grain has it, and keeps its exports for the rest of the run.
+// RunHook runs the named hook with these variables, if the grain has it. It keeps the hook's exports for the rest of the
+// run, and its outputs for the result, apart from Outputs.
 func (w *Workspace) RunHook(ctx context.Context, name string, environ process.Environ) error {
 	declared, ok := w.Spec.Hooks[name]
 	if !ok {
 		return nil
 	}
 	w.Step(name)
-	if err := w.runScript(ctx, declared, environ); err != nil {
+	if err := w.runScript(ctx, name, declared, environ); err != nil {
 		return fmt.Errorf("the %s hook %s failed: %w", name, declared.Script.Path, err)
 	}
 	return nil
 }
 
-func (w *Workspace) runScript(ctx context.Context, declared grain.Hook, environ process.Environ) error {
+func (w *Workspace) runScript(ctx context.Context, name string, declared grain.Hook, environ process.Environ) error {
 	path, err := w.Locate(ctx, declared.Script)
 	if err != nil {
 		return err
 	}
 	script := hook.Hook{
 		Script: path, Dir: cmp.Or(w.SourceDir, w.Dir), Scratch: w.Dir, Environ: environ.With(w.RunEnviron(phases[w.Action])),
-		Stdout: w.Stdout, Stderr: w.Stderr, Group: &w.Scripts,
+		Stdout: w.Stdout, Stderr: w.Stderr, Group: &w.Scripts, Outputs: declared.Outputs,
 	}
 	for i, argument := range declared.Arguments {
 		text := argument.Text()
@@ -56,9 +57,9 @@ func (w *Workspace) runScript(ctx context.Context, declared grain.Hook, environ 
 	}
 	w.Mu.Lock()
 	defer w.Mu.Unlock()
-	for _, name := range changes.Unset {
-		delete(w.Environ, name)
+	for _, variable := range changes.Unset {
+		delete(w.Environ, variable)
 	}
-	w.MaskSecretVariables(changes.Set)
-	return w.SetVariables(changes.Set)
+	w.MaskSecretVariables(changes.Set.With(changes.Outputs))
+	return cmp.Or(w.SetVariables(changes.Set), w.takeHookOutputs(name, changes.Outputs))
 }

@@ -18,15 +18,6 @@ func (w *Workspace) AddSecret(secret json.RawMessage) { w.Mask.AddSpelled(secret
 
 var traced = &mask.Spelling{Of: func(secret json.RawMessage) []string { return hook.Traced(grain.Value{JSON: secret}.Text()) }}
 
-// MarkedOutputs marks each of Outputs that contains a secret as sensitive, and returns them all.
-func (w *Workspace) MarkedOutputs() map[string]grain.Output {
-	for name, output := range w.Outputs {
-		output.Sensitive = output.Sensitive || w.Mask.Contains(output.Value)
-		w.Outputs[name] = output
-	}
-	return w.Outputs
-}
-
 const maxReason = 4000
 
 // Shorten cuts a text to fit a reason or a warning. Mask it first: a secret that is cut would not be recognised.

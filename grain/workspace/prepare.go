@@ -40,7 +40,11 @@ func (w *Workspace) Prepare(ctx context.Context) error {
 	if err := w.unpackDirectories(ctx); err != nil || w.Action != grain.Apply {
 		return err
 	}
-	if w.Approved, err = protocol.PlanBundle.Get(ctx, w.Host); err != nil {
+	stored, err := protocol.PlanBundle.Get(ctx, w.Host)
+	if err == nil {
+		w.Approved, err = w.restoreHookOutputs(stored)
+	}
+	if err != nil {
 		return fmt.Errorf("fetch the approved plan: %w", err)
 	}
 	return nil

@@ -35,7 +35,10 @@ func (w *Workspace) WaitsAtGate(noChanges bool) bool {
 }
 
 // SavePlan sends a plan to the server, with the secrets in its text and its addresses hidden.
-func (w *Workspace) SavePlan(ctx context.Context, plan grain.Plan) error {
+func (w *Workspace) SavePlan(ctx context.Context, plan grain.Plan) (err error) {
+	if plan.Bundle, err = w.withHookOutputs(plan.Bundle); err != nil {
+		return err
+	}
 	plan.Text, plan.Changes = w.Mask.Hide(plan.Text), slices.Clone(plan.Changes)
 	for i, change := range plan.Changes {
 		plan.Changes[i].Address = w.Mask.Hide(change.Address)

@@ -82,6 +82,8 @@ type Workspace struct {
 	LeftBehind []string
 	Left       LeftFiles
 	warnings   []string
+	// hookOutputs are those that this run's hooks have set, or those of the run that made its approved plan.
+	hookOutputs map[string]grain.Output
 	// snapshotDirs has the folder of each unpacked snapshot, by its digest.
 	snapshotDirs map[string]string
 }
@@ -92,6 +94,7 @@ func New(run grain.Run, dir string, inherited []string, host Host, machine Machi
 		host = planOnlyHost{host}
 	}
 	w := &Workspace{Run: run, Host: host, machine: machine, Dir: dir, Environ: process.ParseEnviron(inherited), snapshotDirs: map[string]string{}}
+	w.hookOutputs = map[string]grain.Output{}
 	w.Stdout, w.Stderr = w.Mask.Writer(logWriter{w, grain.Stdout}), w.Mask.Writer(logWriter{w, grain.Stderr})
 	for _, secret := range append(run.Spec.Secrets(), run.Secrets...) {
 		w.AddSecret(secret)

@@ -56,7 +56,7 @@ func (c Command) Run(ctx context.Context) (process.Environ, error) {
 		Path: shell, Args: []string{"-c", body, name}, Dir: c.Dir,
 		Environ: c.Environ.With(process.Environ{"TORQ_ENV": lines}), Stdout: c.Stdout, Stderr: c.Stderr,
 	})
-	variables, err := readOutputs(lines + exportsSuffix)
+	variables, err := readDump(lines + exportsSuffix)
 	return variables, errors.Join(runErr, err, readLines(lines, variables))
 }
 
@@ -71,13 +71,7 @@ func (c Command) startup() string {
 	if len(c.Outputs) == 0 {
 		return text.String()
 	}
-	text.WriteString("torq_write() {\n:\n")
-	for _, name := range c.Outputs {
-		if identifier.MatchString(name) {
-			fmt.Fprintf(&text, `[ -z "${%s+set}" ] || command printf '%%s=%%s\0' %[1]s "$%[1]s"`+"\n", name)
-		}
-	}
-	text.WriteString("}\n" + dumpOnExit + dumpOnError)
+	text.WriteString("torq_write() {\n:\n" + printVariables("", c.Outputs) + "}\n" + dumpOnExit + dumpOnError)
 	if strings.Contains(c.Script, "trap") && !namesERR.MatchString(c.Script) {
 		text.WriteString(dumpInFunctions)
 	}
@@ -95,10 +89,11 @@ const dumpInFunctions = `[ -z "${BASH_VERSION-}" ] || set -E
 
 var namesERR = regexp.MustCompile(`\bERR\b`)
 
-func readOutputs(file string) (process.Environ, error) {
+// readDump reads what torq_write wrote, if it ran.
+func readDump(file string) (process.Environ, error) {
 	dump, err := readBounded(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return process.Environ{}, fmt.Errorf("read its outputs: %w", err)
+		return process.Environ{}, fmt.Errorf("read its variables: %w", err)
 	}
 	pairs := strings.Split(string(dump), "\x00")
 	// A shell that was killed may have left the last one unfinished.
@@ -114,7 +109,7 @@ func RecoverVariables(ctx context.Context, script string) process.Environ {
 			break
 		}
 	}
-	variables, _ := readOutputs(lines + exportsSuffix)
+	variables, _ := readDump(lines + exportsSuffix)
 	_ = readLines(lines, variables)
 	return variables
 }

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -24,6 +23,8 @@ import (
 type Hook struct {
 	Script string
 	Args   []string
+	// Outputs name the shell variables to read when it ends, whether or not it exports them.
+	Outputs []string
 	// Dir is where it runs, and Scratch a private folder for its exports.
 	Dir, Scratch   string
 	Environ        process.Environ
@@ -52,7 +53,7 @@ func (h Hook) Run(ctx context.Context) (Changes, error) {
 	if err := errors.Join(run(ctx, h.Group, command), restore()); err != nil {
 		return Changes{}, err
 	}
-	return readChanges(environ, lines+exportsSuffix, lines)
+	return h.readChanges(environ, lines+exportsSuffix, lines)
 }
 
 // prepare fills in the command line. It runs the interpreter directly, so that the script need not be executable.
@@ -78,7 +79,11 @@ func (h Hook) prepare(command *process.Command) (restore func() error, err error
 		interpreter = []string{defaultShell(h.Environ)}
 	}
 	name := filepath.Base(interpreter[0])
-	if interpreter[0], err = lookPath(h.Environ, interpreter[0]); err != nil {
+	if interpreter[0], err = lookPath(h.Environ, interpreter[0]); err != nil && slices.Contains(shells, name) {
+		// Torque sources its hooks, so a first line such as #!bin/bash goes unnoticed there.
+		interpreter[0], err = lookPath(h.Environ, name)
+	}
+	if err != nil {
 		return nil, err
 	}
 	words := slices.Concat(interpreter, []string{h.Script}, h.Args)
@@ -169,18 +174,33 @@ var (
 type Changes struct {
 	Set   process.Environ
 	Unset []string
+	// Outputs has those of the hook's outputs that are set.
+	Outputs process.Environ
 }
 
-func readChanges(before process.Environ, exportsFile, linesFile string) (Changes, error) {
-	changes := Changes{Set: process.Environ{}}
-	dump, err := os.ReadFile(exportsFile)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (h Hook) readChanges(before process.Environ, exportsFile, linesFile string) (Changes, error) {
+	changes, lines := Changes{Set: process.Environ{}}, process.Environ{}
+	dump, err := readDump(exportsFile)
+	if err != nil {
+		return changes, err
+	} else if err := readLines(linesFile, lines); err != nil {
 		return changes, err
 	}
-	if len(dump) > 0 {
-		changes.diff(before, process.ParseEnviron(strings.Split(string(dump), "\x00")))
+	for _, name := range h.Outputs {
+		value, set := lines[name]
+		if !set {
+			value, set = dump[outputMark+name]
+		}
+		if set {
+			changes.Outputs = changes.Outputs.With(process.Environ{name: value})
+		}
+		delete(dump, outputMark+name)
 	}
-	return changes, readLines(linesFile, changes.Set)
+	if len(dump) > 0 {
+		changes.diff(before, dump)
+	}
+	changes.Set = changes.Set.With(lines)
+	return changes, nil
 }
 
 // readLines adds the variables in the file that $TORQ_ENV names.

@@ -25,7 +25,7 @@ func run(t *testing.T, text string, args ...string) (hook.Changes, error) {
 	var group process.Group
 	defer group.Close()
 	return hook.Hook{
-		Script: script, Args: args, Dir: dir, Scratch: dir, Group: &group, Stdout: io.Discard, Stderr: io.Discard,
+		Script: script, Args: args, Outputs: []string{"url", "empty", "unset"}, Dir: dir, Scratch: dir, Group: &group, Stdout: io.Discard, Stderr: io.Discard,
 		Environ: process.Environ{"PATH": "/usr/bin:/bin", "OLD": "old", "not-a-name": "kept"},
 	}.Run(t.Context())
 }
@@ -58,6 +58,22 @@ func TestExportsSurviveEveryEnding(t *testing.T) {
 					t.Errorf("error %v; changes (-want +got):\n%s", err, diff)
 				}
 			})
+		}
+	}
+}
+
+func TestOutputsNeedNoExportAndNoSoundShebang(t *testing.T) {
+	shebangs := []string{"", "#!/bin/sh\n", "#!/bin/bash -eu\n", "#!bin/bash\n", "#!/usr/local/absent/sh\n", "#!bin/env bash\n", "# !/bin/bash\n", "\n#!/bin/bash\n"}
+	for _, shebang := range shebangs {
+		for script, set := range map[string]process.Environ{
+			"url='a=b\nc'; empty=":                          {},
+			"trap : EXIT; url='a=b\nc'; empty=; exit 0":     {},
+			"export url='a=b\nc'; echo empty= >> $TORQ_ENV": {"url": "a=b\nc", "empty": ""},
+		} {
+			got, err := run(t, shebang+script+"\n")
+			if diff := gocmp.Diff(hook.Changes{Set: set, Outputs: process.Environ{"url": "a=b\nc", "empty": ""}}, got); err != nil || diff != "" {
+				t.Errorf("%q: error %v; changes (-want +got):\n%s", shebang+script, err, diff)
+			}
 		}
 	}
 }

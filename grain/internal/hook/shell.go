@@ -15,9 +15,24 @@ const (
 	startupSuffix = ".startup"
 )
 
-// prologue makes a shell dump its environment however it ends, except by exec.
-const prologue = `torq_write() { /usr/bin/env -0; }
-` + dumpOnExit
+// outputMark sets a hook's outputs apart from its environment in a dump. No variable's name has a space.
+const outputMark = "output "
+
+// prologue makes a shell dump its environment and its outputs however it ends, except by exec.
+func (h Hook) prologue() string {
+	return "torq_write() {\n/usr/bin/env -0\n" + printVariables(outputMark, h.Outputs) + "}\n" + dumpOnExit
+}
+
+// printVariables returns shell code that prints each variable that is set as the mark, NAME=value and a NUL.
+func printVariables(mark string, names []string) string {
+	var code strings.Builder
+	for _, name := range names {
+		if identifier.MatchString(name) {
+			fmt.Fprintf(&code, `[ -z "${%s+set}" ] || command printf '%s%%s=%%s\0' %[1]s "$%[1]s"`+"\n", name, mark)
+		}
+	}
+	return code.String()
+}
 
 // dumpOnExit saves the output of torq_write when the shell exits. The alias covers a script that calls exit after
 // setting an EXIT trap of its own. A subshell must not dump, since it may exit last. The redirections keep all this out
@@ -53,7 +68,7 @@ var shells = []string{"sh", "bash", "dash", "ash"}
 // sourced returns a command line that sources the script, between the prologue and the epilogue.
 func (h Hook) sourced(shell []string) []string {
 	options := slices.DeleteFunc(shell, func(word string) bool { return word == "-" || word == "--" })
-	return slices.Concat(options, []string{"-c", prologue + `. "$0"` + epilogue, h.Script}, h.Args)
+	return slices.Concat(options, []string{"-c", h.prologue() + `. "$0"` + epilogue, h.Script}, h.Args)
 }
 
 // prepareBash sets a bash script up to be executed, since many do nothing when they are sourced. bash reads the
@@ -64,7 +79,7 @@ func (h Hook) prepareBash(command *process.Command, text []byte) (restore func()
 	command.Environ = command.Environ.With(process.Environ{
 		"BASH_ENV": "${TORQ_ENV}" + startupSuffix, "TORQ_BASH_ENV": command.Environ["BASH_ENV"],
 	})
-	if err := os.WriteFile(startup, []byte(restoreStartup+prologue), 0o600); err != nil {
+	if err := os.WriteFile(startup, []byte(restoreStartup+h.prologue()), 0o600); err != nil {
 		return nil, err
 	}
 	return func() error { return h.rewrite(text) }, h.rewrite(append(text, epilogue...))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -86,21 +87,25 @@ func (c *commandRun) runCommand(ctx context.Context, number int, command grain.C
 	if err := c.noteRunning(number); err != nil {
 		return err
 	}
+	stdout, printed := io.Writer(c.Stdout), &capture{}
+	if command.KeepsPrinted {
+		stdout = io.MultiWriter(printed, stdout)
+	}
 	left, err := hook.Command{
 		Script: command.Script, Variables: variables, Outputs: command.Outputs,
 		Dir: c.folder, File: commandFile(number), Environ: c.Environ.With(c.RunEnviron(c.phase)),
-		Stdout: c.Stdout, Stderr: c.Stderr, Group: &c.Scripts,
+		Stdout: stdout, Stderr: c.Stderr, Group: &c.Scripts,
 	}.Run(ctx)
 
 	// What a failed command made needs destroying too.
-	keepErr := errors.Join(c.takeOutputs(command, left), c.takeLines(command, left), c.noteEnded(ctx, number, err))
+	keepErr := errors.Join(c.takeOutputs(command, left), c.takePrinted(command, printed), c.takeLines(command, left),
+		c.noteEnded(ctx, number, err))
 	unset := slices.DeleteFunc(slices.Clone(command.Outputs), func(name string) bool {
 		_, set := left[name]
 		return set
 	})
 	if err == nil && len(unset) > 0 {
-		err = fmt.Errorf("it did not set its output %s; set a shell variable of that name, outside any subshell, "+
-			"pipeline or script that is not sourced, or append NAME=value to $TORQ_ENV", strings.Join(unset, ", "))
+		err = workspace.UnsetOutputs(unset)
 	}
 	return errors.Join(err, keepErr)
 }

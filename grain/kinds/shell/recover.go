@@ -90,7 +90,7 @@ func (shell) Recover(ctx context.Context, dir string, result *grain.Result) {
 	if len(progress.Sets) > 0 {
 		left := hook.RecoverVariables(ctx, filepath.Join(dir, commandFile(progress.Running)))
 		for _, name := range progress.Sets {
-			if value, set := left[name]; set && isOutputText(value) {
+			if value, set := left[name]; set && workspace.CheckOutputText(name, value) == nil {
 				// The run's secrets died with the agent, so any of these may hold one.
 				result.Outputs = withOutput(result.Outputs, name, value, progress.Name, true)
 				progress.Awaited = slices.DeleteFunc(progress.Awaited, func(awaited string) bool { return awaited == name })

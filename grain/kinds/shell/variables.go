@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/process"
@@ -59,20 +58,16 @@ func (c *commandRun) takeOutputs(command grain.Command, left process.Environ) (e
 		if !set {
 			continue
 		}
-		if !isOutputText(value) {
-			err = errors.Join(err, fmt.Errorf("its output %s is not UTF-8 text; encode it, as with base64", name))
+		if notText := workspace.CheckOutputText("its output "+name, value); notText != nil {
+			err = errors.Join(err, notText)
 			continue
 		}
 		c.pass(name, value)
 		if c.Action == grain.Deploy {
-			c.Outputs = withOutput(c.Outputs, name, value, command.Name, holdsSecretOf(command, value))
+			c.Outputs = withOutput(c.Outputs, name, value, command.Name, workspace.HoldsSecret(value, command.Values))
 		}
 	}
 	return err
-}
-
-func isOutputText(value string) bool {
-	return utf8.ValidString(value) && !strings.ContainsRune(value, 0)
 }
 
 // withOutput adds a command's output. Another command's output of the same name is kept as COMMAND.NAME.
@@ -98,11 +93,4 @@ func (c *commandRun) takeLines(command grain.Command, left process.Environ) erro
 	}
 	c.MaskSecretVariables(lines)
 	return c.SetVariables(lines)
-}
-
-// holdsSecretOf reports whether text contains one of the command's secrets, even one too short to be masked.
-func holdsSecretOf(command grain.Command, text string) bool {
-	return slices.ContainsFunc(command.Values, func(value grain.Value) bool {
-		return value.Sensitive && value.Text() != "" && strings.Contains(text, value.Text())
-	})
 }
