@@ -34,6 +34,12 @@ terraform {
   before_hook "x" {}
 }
 -- hook.sh --
+-- stacks/queue.yaml --
+Parameters: {Name: {Type: String}, Size: {Type: String, Default: small, AllowedValues: [small, large]}}
+Resources: {Queue: {Type: AWS::SQS::Queue}}
+Outputs: {Url: {Value: !Ref Queue}}
+-- stacks/broken.yaml --
+Resources: [
 -- blueprints/inner.yaml --
 spec_version: 2
 inputs: {size: {type: number}}
@@ -50,6 +56,7 @@ func read(file string) ([]byte, *blueprint.Blueprint, blueprint.Diagnostics) {
 func TestFindings(t *testing.T) {
 	root := clitest.Repository(t, layout)
 	const named = "source: {path: mod}, inputs: [name: a]"
+	const stack = "region: eu-west-1, source: {path: stacks/queue.yaml}"
 	// want has the start of each finding, after its severity.
 	for _, tt := range []struct{ kind, spec, shell, want string }{
 		{kind: "terraform", spec: named + ", outputs: [url]"},
@@ -82,6 +89,17 @@ func TestFindings(t *testing.T) {
 		{kind: "terragrunt", spec: "source: {path: lost}", want: `error: the unit's module, "gone", is not in the repository`},
 		{kind: "terragrunt", spec: "source: {path: remote}, inputs: [any: a], outputs: [any]"},
 		{kind: "terragrunt", spec: "source: {path: hooked}", want: `warning: hooked requires the variable "name"`},
+		{kind: "cloudformation", spec: stack + ", inputs: [Name: a, Size: large], outputs: [Url]"},
+		{kind: "cloudformation", spec: stack + ", inputs: [_: << .params.all >>]"},
+		{kind: "cloudformation", spec: stack, want: `error: stacks/queue.yaml requires the parameter "Name", and nothing gives it`},
+		{
+			kind: "cloudformation", spec: stack + ", inputs: [Name: a, Size: larg, Nme: b], outputs: [Uri]",
+			want: `error: the parameter "Size" cannot be "larg"; did you mean "large"?` + "\n" +
+				`warning: the input "Nme" is not used: the CloudFormation template has no such parameter; did you mean "Name"?` + "\n" +
+				`error: the CloudFormation template has no output "Uri"; did you mean "Url"?`,
+		},
+		{kind: "cloudformation", spec: "region: eu-west-1, source: {path: stacks/broken.yaml}", want: `error: the source "stacks/broken.yaml" has a mistake: `},
+		{kind: "cloudformation", spec: "region: eu-west-1, source: {path: stacks/gone.yaml}", want: `error: the source "stacks/gone.yaml" is not in`},
 		{kind: "blueprint", spec: "source: {path: blueprints/inner}, inputs: [size: 1], env-vars: [TF_VAR_name: a]"},
 		{
 			kind: "blueprint", spec: "source: {path: blueprints/inner}",

@@ -146,7 +146,8 @@ func (s *grainCheck) checkValues(at place, d kind.Description, g given) {
 		case in.Required && !isGiven && !partial:
 			s.report(!s.sets(kind.Hook, kind.Commands), s.grain.Position, "%s requires the %s %q, and nothing gives it; add it to the grain's inputs",
 				describe(at, d.Noun), d.InputNoun, in.Name)
-		case value.JSON != nil && len(in.Allowed) > 0 && !slices.Contains(in.Allowed, value.Text()) && !in.Sensitive && !value.Sensitive:
+		case value.Text() == "" || in.Sensitive || value.Sensitive: // it is not known yet, is null, or must not be shown
+		case len(in.Allowed) > 0 && !slices.Contains(in.Allowed, value.Text()):
 			s.report(true, g.at(s, "inputs", in.Name), "the %s %q cannot be %.80q%s", d.InputNoun, in.Name, value.Text(), hint(value.Text(), in.Allowed))
 		}
 	}

@@ -77,3 +77,27 @@ func TestAnUnmarkedRootGrowsToHoldWhatTheUnitNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestAFileIsDescribedByItsKind(t *testing.T) {
+	root := clitest.Repository(t, `-- stacks/queue.yaml --
+Parameters:
+  region: {Type: String, AllowedPattern: "[a-z]+"}
+  Key: {Type: String, NoEcho: true, Default: abc, AllowedPattern: "[a-z]+"}
+  Odd: {Type: String, Default: "1", AllowedPattern: "(["}
+Resources: {Queue: {Type: AWS::SQS::Queue}}
+Outputs: {Url: {Value: !Ref Queue}}
+-- stacks/notes.yaml --`)
+	result, err := Blueprint(t.Context(), root+"/stacks/queue.yaml", root, nil)
+	got := strings.Join(strings.Fields(result.Blueprint), " ")
+	for _, want := range []string{
+		"region: type: string pattern: ^(?:[a-z]+)$", "pattern: ^(?:[a-z]+)?$ sensitive: true", `Odd: default: "1" outputs:`,
+		"queue: kind: cloudformation spec: source: {path: stacks/queue.yaml} region: << .inputs.grain-region >>", "outputs: [Url]",
+	} {
+		if err != nil || !strings.Contains(got, want) || strings.Contains(got, "abc") {
+			t.Errorf("got %s, %v\nwant %s", got, err, want)
+		}
+	}
+	if _, err := Blueprint(t.Context(), root+"/stacks/notes.yaml", root, nil); !strings.Contains(fmt.Sprint(err), "not a source of another kind") {
+		t.Errorf("got %v", err)
+	}
+}
