@@ -76,7 +76,7 @@ func (v review) grainStatus() string {
 
 // isEmpty is true of a plan that changes nothing. One that waits with only a text, as a forecast may, must be read.
 func (v review) isEmpty() bool {
-	return v.plan.Gate == gates.PlanGate && len(v.shown.Resources) == 0 && (len(v.shown.Text) == 0 || !v.waiting())
+	return v.plan.Gate == gates.PlanGate && len(v.shown.Resources) == 0 && (!v.shown.HasText() || !v.waiting())
 }
 
 func countActions(resources []plandiff.Resource) map[string]int {

@@ -490,7 +490,7 @@ func finding(p page, in inspection, f inspections.Finding, index int) templ.Comp
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-		} else if len(plan.Resources) > 0 || len(plan.Text) > 0 && f.Verdict == inspections.VerdictDiffers {
+		} else if len(plan.Resources) > 0 || plan.HasText() && f.Verdict == inspections.VerdictDiffers {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<div class=\"card-body stack\">")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

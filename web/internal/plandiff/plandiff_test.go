@@ -51,19 +51,20 @@ func TestAWavesDeletionsComeFirst(t *testing.T) {
 
 func TestAnotherKindsTextIsDividedAmongItsResources(t *testing.T) {
 	got := divide(gates.Plan{
-		Changes: []gates.Change{{Action: "update", Address: "Service a"}, {Action: "create", Address: "Pod b"}, {Action: "run", Address: "hook"}},
+		Changes: []gates.Change{{Action: "update", Address: "Service a"}, {Action: "create", Address: "Pod b"}, {Action: "run", Address: "hook (x)"}},
 		Text: "A forecast.\n# update Service a (changed outside torq)\n@@ -1,2 +1,2 @@\n # create Pod b\n-port: 1\n+port: 2\n+\x1b[31mtype: x\n\n" +
-			"# run hook\nhook.sh\n\n# create Pod c\n+a\n\nThe end.\n",
+			"  ~ run hook (x)\nhook.sh\n\n# create Pod c\n+a\n\nThe end.\n",
 	})
 	want := Plan{
-		Text: Text{{Text: "A forecast.\n# create Pod c\n"}, {Class: "added", Text: "+a\n"}, {Text: "\nThe end."}},
+		Intro: "A forecast.",
+		Rest:  Text{{Text: "# create Pod c\n"}, {Class: "added", Text: "+a\n"}, {Text: "\nThe end."}},
 		Resources: []Resource{
 			{Action: "update", Address: "Service a", Why: "changed outside torq", Text: Text{
 				{Class: "hunk", Text: "@@ -1,2 +1,2 @@\n"}, {Text: " # create Pod b\n"},
 				{Class: "removed", Text: "-port: 1\n"}, {Class: "added", Text: "+port: 2\n+type: x"},
 			}},
 			{Action: "create", Address: "Pod b"},
-			{Action: "run", Address: "hook", Text: Text{{Text: "hook.sh"}}},
+			{Action: "run", Address: "hook (x)", Text: Text{{Text: "hook.sh"}}},
 		},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {

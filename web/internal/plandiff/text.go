@@ -1,6 +1,7 @@
 package plandiff
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/torq-env/torq/engine/gates"
@@ -12,9 +13,13 @@ import (
 // Plan is a plan as a page shows it.
 type Plan struct {
 	Resources []Resource
-	// Text is what the plan of a kind that does not run Terraform says outside its resources' own parts.
-	Text Text
+	// Intro and Rest are what the plan of a kind that does not run Terraform says outside its resources' own parts: its
+	// first paragraph, and the others.
+	Intro string
+	Rest  Text
 }
+
+func (p Plan) HasText() bool { return p.Intro != "" || len(p.Rest) > 0 }
 
 // Text is a part of a plan's text, in stretches of lines that have one class: added, removed, hunk or none.
 type Text []logtext.Span
@@ -28,22 +33,31 @@ func For(kind string, plan gates.Plan) (Plan, error) {
 	return divide(plan), nil
 }
 
-// divide gives each resource the lines below its heading, which is "# ACTION ADDRESS" and perhaps a reason in brackets.
-// They end at a paragraph that is no diff. No other line is dropped, so a text in another form is shown whole.
+// heading is a mark or a sign, then an action and an address, and perhaps a reason in brackets.
+var heading = regexp.MustCompile(`^(?:#|  [-+~.]| <=|-/\+) (.*?)(?: \((.*)\))?\n?$`)
+
+// divide gives each resource the lines below its heading, up to a paragraph that is neither indented nor a diff. No other
+// line is dropped, so a text in another form is shown whole.
 func divide(plan gates.Plan) (divided Plan) {
-	headings := map[string]int{}
+	named := map[string]int{}
 	for i, change := range plan.Changes {
 		divided.Resources = append(divided.Resources, Resource{Action: change.Action, Address: change.Address})
-		headings["# "+change.Action+" "+change.Address] = i
+		named[change.Action+" "+change.Address] = i
 	}
-	parts, rest := make([]strings.Builder, len(plan.Changes)), &strings.Builder{}
-	open, afterBlank := rest, false
+	parts, intro, rest := make([]strings.Builder, len(plan.Changes)), &strings.Builder{}, &strings.Builder{}
+	open, afterBlank := intro, false
 	for line := range strings.Lines(logtext.Plain(plan.Text)) {
-		heading, why, _ := strings.Cut(strings.TrimSpace(line), " (")
-		if at, isHeading := headings[heading]; isHeading && line[0] == '#' {
-			open, afterBlank, divided.Resources[at].Why = &parts[at], false, strings.TrimSuffix(why, ")")
-			continue
-		} else if line[0] == '#' || afterBlank && !strings.ContainsAny(line[:1], " +-@\n") {
+		if match := heading.FindStringSubmatch(line); match != nil {
+			// The brackets may be part of the address.
+			if at, isNamed := named[match[1]+" ("+match[2]+")"]; isNamed {
+				open, afterBlank = &parts[at], false
+				continue
+			} else if at, isNamed := named[match[1]]; isNamed {
+				open, afterBlank, divided.Resources[at].Why = &parts[at], false, match[2]
+				continue
+			}
+			open = rest
+		} else if afterBlank && (open == intro || !strings.ContainsAny(line[:1], " +-@\n")) {
 			open = rest
 		}
 		open.WriteString(line)
@@ -52,7 +66,7 @@ func divide(plan gates.Plan) (divided Plan) {
 	for i := range parts {
 		divided.Resources[i].Text = colour(parts[i].String())
 	}
-	divided.Text = colour(rest.String())
+	divided.Intro, divided.Rest = strings.TrimSpace(intro.String()), colour(rest.String())
 	return divided
 }
 
