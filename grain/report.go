@@ -148,6 +148,9 @@ type Intent struct {
 	SameOutputs   bool `json:"same_outputs,omitempty"`
 	// Ledger, if set, is stored as the grain's state together with the intent, and so before the first change.
 	Ledger []byte `json:"ledger,omitempty"`
+	// Reserves makes this the intent of a plan, which is about to make something of its own that the Ledger names. It
+	// allows no apply.
+	Reserves bool `json:"reserves,omitempty"`
 	// Checkpoint is set by a run of provisioners, which sends an Intent after each of them.
 	Checkpoint Checkpoint `json:"checkpoint,omitzero"`
 	Tools      Tools      `json:"tools"`

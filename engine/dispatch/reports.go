@@ -104,7 +104,9 @@ func (s *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 				return err
 			}
 		}
-		if err := r.Env.State.BeginApply(r.Instance, intent, r.Now); err != nil {
+		if intent.Reserves {
+			return r.reserve(intent)
+		} else if err := r.Env.State.BeginApply(r.Instance, intent, r.Now); err != nil {
 			return err
 		} else if provisions {
 			return r.saveCheckpoint(intent.Checkpoint)
@@ -124,6 +126,16 @@ func (s *Session) BeginApply(ctx context.Context, token string, intent grain.Int
 		}
 		return r.beforeApply(intent)
 	})
+}
+
+// reserve records what a plan is about to make. Until the grain applies, its teardown goes by its last such plan.
+func (r report) reserve(intent grain.Intent) error {
+	if err := r.Env.State.Reserve(r.Instance, intent, r.Now); err != nil {
+		return err
+	} else if err := r.saveLedger(intent.Ledger); err != nil || !r.Instance.Reserved {
+		return err
+	}
+	return r.Tx.SetAttempted(r.Run)
 }
 
 func (r report) saveLedger(data []byte) error {

@@ -50,7 +50,7 @@ func (p *Past) equal(other *Past) bool {
 	return p.LastApply == other.LastApply && p.Behind == other.Behind && p.WasKept == other.WasKept &&
 		p.Forced == other.Forced && p.Drifted == other.Drifted && p.CheckedIn == other.CheckedIn && p.Unchecked == other.Unchecked &&
 		p.Presence == other.Presence && p.RemovalApproved == other.RemovalApproved &&
-		p.Restoring == other.Restoring && p.Lock == other.Lock &&
+		p.Restoring == other.Restoring && p.Reserved == other.Reserved && p.Lock == other.Lock &&
 		p.Provisioning == other.Provisioning && same(p.AppliedDeps, other.AppliedDeps) && same(p.LeftBehind, other.LeftBehind)
 }
 

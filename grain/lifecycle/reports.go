@@ -57,7 +57,7 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 		in.disturb()
 		return nil
 	}
-	in.Run.Applying, in.Owned = true, true
+	in.Run.Applying, in.Owned, in.Reserved = true, true, in.Reserved && destroy
 	// A destroy makes nothing, so the state before it still covers all that may exist.
 	if !destroy || in.LastUpload == Unwritten {
 		in.LastUpload = Partial
@@ -66,6 +66,24 @@ func (e *Environment) BeginApply(in *Instance, intent grain.Intent, now time.Tim
 	in.disturb()
 	// An approval is good for one apply, however that ends.
 	in.Gate = Gate{}
+	in.addLeftBehind(intent.LeftBehind)
+	return nil
+}
+
+// Reserve lets the open run's plan make something that its ledger names, such as a change set. That is no apply, and
+// needs no approval. But from here on the grain has a teardown, which removes it.
+func (e *Environment) Reserve(in *Instance, intent grain.Intent, now time.Time) error {
+	switch {
+	case in.Run.Action != grain.Deploy || !in.Traits.Has(grain.KeepsLedger) || intent.Ledger == nil:
+		return grain.Refuse("only the plan of a deploy reserves something, and only in a ledger")
+	case in.Run.Applying:
+	case in.Run.Cancel:
+		return grain.Refuse("cancelled")
+	case e.EndMode != "" || e.expired(now):
+		return grain.Refuse("not planned: the environment is ending")
+	case !in.Owned || in.Reserved:
+		in.Owned, in.Reserved, in.Behind, in.DestroyBegun = true, true, false, false
+	}
 	in.addLeftBehind(intent.LeftBehind)
 	return nil
 }

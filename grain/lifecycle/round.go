@@ -53,6 +53,8 @@ type Past struct {
 	AppliedDeps []string `json:"stands_on,omitempty"`
 	// WasKept is the Keep of an earlier round. It holds until this round has deployed the instance.
 	WasKept bool `json:"was_kept,omitempty"`
+	// Reserved is true while it owns only what its plans have made. No mode keeps that, and its removal needs no approval.
+	Reserved bool `json:"reserved,omitempty"`
 	// Forced has it planned even if nothing seems to have changed.
 	Forced bool `json:"forced,omitempty"`
 	// Drifted is true if the last inspection found that its resources differ from its last apply.
@@ -173,7 +175,7 @@ func (in *Instance) markDeployed() {
 // IsToBeRemoved is true if the round is to destroy the instance.
 func (in *Instance) IsToBeRemoved() bool { return in.Leaving() && in.HoldsResources() && !in.kept() }
 
-func (in *Instance) kept() bool { return in.HoldsResources() && (in.Keep || in.WasKept) }
+func (in *Instance) kept() bool { return in.HoldsResources() && !in.Reserved && (in.Keep || in.WasKept) }
 
 // resourceDeps lists the nearest instances whose resources an instance's own may need.
 func (g Graph) resourceDeps(in *Instance, known map[string][]string) []string {

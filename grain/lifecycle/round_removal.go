@@ -17,7 +17,7 @@ func (d *decider) removeUnwanted(ready bool) (remains bool) {
 		if !in.Leaving() || !in.HoldsResources() {
 			return
 		}
-		agreed := in.RemovalApproved || d.env.Round.RemovesAll
+		agreed := in.RemovalApproved || in.Reserved || d.env.Round.RemovesAll
 		remains = remains || kept[in.Name] == ""
 		switch {
 		case in.Status != GrainPending:

@@ -100,7 +100,7 @@ type Instance struct {
 	Gated     bool
 	// Keep makes teardown leave it standing.
 	Keep bool
-	// Owned is true from the moment its first apply is about to start.
+	// Owned is true from the moment its first apply is about to start, or a plan has reserved something.
 	Owned bool
 	// DestroyBegun is true once a destroy plan was about to be applied.
 	DestroyBegun bool

@@ -22,7 +22,7 @@ import (
 // Ledger is one grain's. It is stored as JSON, so neither its field tags nor those of T ever change.
 type Ledger[T any] struct {
 	Lineage string `json:"lineage"`
-	// Serial is 0 until the grain's first apply begins.
+	// Serial is 0 until the ledger is first stored.
 	Serial  int64          `json:"serial"`
 	Objects []grain.Object `json:"objects"`
 	// Details are whatever else the kind must remember, such as its cluster or its stack.
@@ -44,7 +44,7 @@ func Open[T any](ctx context.Context, w *workspace.Workspace) (*Ledger[T], error
 	return l, nil
 }
 
-// IsNew is true until the grain's first apply begins.
+// IsNew is true until the grain's first Begin or Reserve.
 func (l *Ledger[T]) IsNew() bool { return l.Serial == 0 }
 
 // Claim reserves what the grain deploys. identity names that in words, such as "the release web/api in the cluster 12ab".
@@ -57,11 +57,8 @@ func (l *Ledger[T]) Claim(ctx context.Context, identity string) error {
 	})
 }
 
-// Begin has the server store the ledger and allow the apply. It is called once, before the first change.
+// Begin has the server store the ledger and allow the apply. It is called before the first change, and not after Save.
 func (l *Ledger[T]) Begin(ctx context.Context, intent grain.Intent) (err error) {
-	if l.Lineage == "" {
-		l.Lineage = rand.Text()
-	}
 	if intent.Ledger, err = l.next(); err != nil {
 		return err
 	}
@@ -70,6 +67,16 @@ func (l *Ledger[T]) Begin(ctx context.Context, intent grain.Intent) (err error) 
 		return err
 	}
 	return l.w.Host.WatchState(l.file())
+}
+
+// Reserve has the server store the ledger before a plan makes something outside torq, such as a change set. The grain
+// has a teardown from then on, even if it never applies. It allows no apply, may be repeated, and must not follow Save.
+func (l *Ledger[T]) Reserve(ctx context.Context) error {
+	data, err := l.next()
+	if err != nil {
+		return err
+	}
+	return protocol.BeginApply.Send(ctx, l.w.Host, grain.Intent{Reserves: true, Ledger: data, LeftBehind: l.w.LeftBehind})
 }
 
 // Save writes the ledger for the agent to upload, which it does before it reports the result. It must follow Begin.
@@ -86,6 +93,9 @@ func (l *Ledger[T]) Save() error {
 }
 
 func (l *Ledger[T]) next() ([]byte, error) {
+	if l.Lineage == "" {
+		l.Lineage = rand.Text()
+	}
 	l.Serial++
 	return json.MarshalIndent(l, "", "  ")
 }
