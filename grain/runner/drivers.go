@@ -3,13 +3,17 @@ package runner
 import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/cloudformation"
+	cloudformationdriver "github.com/torq-env/torq/grain/kinds/cloudformation/driver"
 	terraformdriver "github.com/torq-env/torq/grain/kinds/terraform/driver"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
 // linkedDrivers are the drivers that programs which only read blueprints must not link in, since they need a large
 // library. So is Terraform's, whose stand-in can take over the process.
-var linkedDrivers = map[kind.Kind]func(*workspace.Workspace) kind.Driver{}
+var linkedDrivers = map[kind.Kind]func(*workspace.Workspace) kind.Driver{
+	cloudformation.Kind: cloudformationdriver.New,
+}
 
 func (r *Runner) driverOf(k kind.Kind, w *workspace.Workspace) kind.Driver {
 	if own, ok := k.(kind.Runnable); ok {

@@ -14,9 +14,24 @@ import (
 
 const motoVersion = "5.1.22"
 
+// motoMain starts moto. Its stacks get their outputs and parameters from an update, but not from a change set, so that
+// is made to do the same.
+const motoMain = `
+from moto.cloudformation.models import ChangeSet
+from moto.server import main
+
+def apply(self):
+    stack = self.stack
+    stack.resource_map.update(self.template_dict, self.parameters)
+    stack.template_dict, stack.parameters = self.template_dict, self.parameters
+    stack.output_map = stack._create_output_map()
+
+ChangeSet.apply = apply
+main()
+`
+
 func init() {
 	define("aws-server", awsServerCommand)
-	define("moto", motoCommand)
 	define("s3-server", s3ServerCommand)
 }
 
@@ -29,7 +44,7 @@ func serveMoto(t testing.TB) map[string]string {
 	must(t, err)
 	address := freeAddress(t)
 	url, port, python := "http://"+address.String(), fmt.Sprint(address.Port), filepath.Join(prefix, "bin", "python")
-	server := exec.Command(python, "-m", "moto.server", "--host", "127.0.0.1", "--port", port)
+	server := exec.Command(python, "-c", motoMain, "--host", "127.0.0.1", "--port", port)
 	server.Env = []string{"HOME=" + t.TempDir(), "AWS_EC2_METADATA_DISABLED=true", "MOTO_PORT=" + port}
 	serve(t, server, get(url+"/moto-api/"))
 	return map[string]string{
@@ -40,16 +55,12 @@ func serveMoto(t testing.TB) map[string]string {
 	}
 }
 
-// motoCommand runs moto on loopback until the script ends, and points the AWS settings at it.
-func motoCommand(ts *testscript.TestScript, _ []string) {
+// awsServerCommand runs moto on loopback until the script ends, points the AWS
+// settings at it, and has Terraform take the AWS provider from disk.
+func awsServerCommand(ts *testscript.TestScript, _ []string) {
 	for name, value := range serveMoto(testOf(ts)) {
 		ts.Setenv(name, value)
 	}
-}
-
-// awsServerCommand is motoCommand, and has Terraform take the AWS provider from disk.
-func awsServerCommand(ts *testscript.TestScript, _ []string) {
-	motoCommand(ts, nil)
 	useUnpacked(ts, "aws")
 }
 

@@ -1,0 +1,248 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kind/kept"
+	"github.com/torq-env/torq/grain/kinds/cloudformation"
+	"github.com/torq-env/torq/grain/kinds/cloudformation/internal/session"
+	"github.com/torq-env/torq/grain/workspace"
+)
+
+// template is the grain's, with its inputs.
+type template struct {
+	cloudformation.Template
+	values []types.Parameter
+	// secrets are the values of its NoEcho parameters.
+	secrets []string
+}
+
+// loadTemplate reads the template, and masks the values of its NoEcho parameters from now on.
+func (d *driver) loadTemplate(ctx context.Context) (err error) {
+	file, name := d.SourceFile, d.Spec.Source.Path
+	if address := d.Spec.Text(grain.AddressKey); address != "" {
+		name = address
+		if file, err = d.keptTemplate(ctx, address); err != nil {
+			return err
+		}
+	}
+	content, err := os.ReadFile(file)
+	if err == nil {
+		d.template.Template, err = cloudformation.ParseTemplate(content)
+	}
+	if err := cmp.Or(err, d.template.CheckDeployable()); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	err = d.template.bind(d.Spec.Inputs)
+	d.Mask.Add(d.template.secrets...)
+	return err
+}
+
+// keptTemplate returns the path of the template at an address in S3, which only the grain's first plan fetches.
+func (d *driver) keptTemplate(ctx context.Context, address string) (string, error) {
+	folders, dir := kept.New(d.Workspace), filepath.Join(d.Dir, "fetched")
+	file := filepath.Join(dir, "template")
+	err := folders.Get(ctx, kept.Key(address), dir, func() error {
+		d.Note("fetching %s", address)
+		_, content, err := d.fetch(ctx, address)
+		if err != nil {
+			return err
+		}
+		return cmp.Or(os.MkdirAll(dir, 0o700), os.WriteFile(file, content, 0o600))
+	})
+	if err != nil {
+		return "", err
+	}
+	return file, folders.Save(ctx)
+}
+
+func (d *driver) fetch(ctx context.Context, address string) (object session.Object, content []byte, err error) {
+	if object, err = session.ParseAddress(address); err == nil {
+		content, err = d.aws.Get(ctx, &object)
+	}
+	if err != nil {
+		err = fmt.Errorf("fetch the template: %w", err)
+	}
+	return object, content, err
+}
+
+// bind gives the parameters their inputs.
+func (t *template) bind(inputs map[string]grain.Value) (err error) {
+	var missing []string
+	for _, p := range t.Parameters {
+		value := p.Default
+		if input, given := inputs[p.Name]; given && string(input.JSON) != "null" {
+			text, textErr := parameterText(p, input)
+			value, err = &text, cmp.Or(err, textErr)
+			t.values = append(t.values, types.Parameter{ParameterKey: &p.Name, ParameterValue: value})
+		}
+		if value == nil {
+			missing = append(missing, p.Name)
+		} else if p.NoEcho && p.IsList() {
+			t.secrets = append(t.secrets, strings.Split(*value, ",")...)
+		} else if p.NoEcho {
+			t.secrets = append(t.secrets, *value)
+		}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("the template's parameters %s have no default; add them to the grain's inputs", strings.Join(missing, ", "))
+	}
+	return err
+}
+
+// parameterText writes a list with commas between its items. Text that spells a list is one only for a list's parameter.
+func parameterText(p cloudformation.Parameter, input grain.Value) (string, error) {
+	list := input.JSON
+	if p.IsList() {
+		list = []byte(input.Text())
+	}
+	var items []json.RawMessage
+	if isList := json.Unmarshal(list, &items) == nil && items != nil; !isList {
+		return input.Text(), nil
+	}
+	texts := make([]string, len(items))
+	for i, item := range items {
+		if item[0] == '{' || item[0] == '[' {
+			if !p.IsList() {
+				return input.Text(), nil
+			}
+			return "", fmt.Errorf("item %d of the input %s is a list or a map, which a CloudFormation list cannot hold", i+1, p.Name)
+		} else if texts[i] = (grain.Value{JSON: item}).Text(); strings.Contains(texts[i], ",") {
+			return "", fmt.Errorf("item %d of the input %s has a comma, at which CloudFormation would split it", i+1, p.Name)
+		}
+	}
+	return strings.Join(texts, ","), nil
+}
+
+// checkNames compares the grain's inputs and outputs with the template's.
+func (d *driver) checkNames() error {
+	for _, name := range slices.Sorted(maps.Keys(d.Spec.Inputs)) {
+		if !slices.ContainsFunc(d.template.Parameters, func(p cloudformation.Parameter) bool { return p.Name == name }) {
+			d.Warn(fmt.Sprintf("the template has no parameter %s, so that input is not used", name))
+		}
+	}
+	if d.template.Transformed {
+		return nil
+	}
+	var names []string
+	for _, output := range d.template.Outputs {
+		names = append(names, output.Name)
+	}
+	return d.checkOutputs("template", names)
+}
+
+func (d *driver) checkOutputs(of string, names []string) error {
+	for _, name := range d.Spec.Outputs {
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("the grain lists the output %s, which its %s lacks (it has %s)", name, of, workspace.SomeOf(names))
+		}
+	}
+	return nil
+}
+
+func (d *driver) setOutputs(s stack) error {
+	texts := map[string]string{}
+	for _, output := range s.Outputs {
+		if output.OutputKey != nil && output.OutputValue != nil {
+			texts[*output.OutputKey] = *output.OutputValue
+		}
+	}
+	d.Outputs = kind.Outputs(texts)
+	for name, text := range texts {
+		// The mask does not know a secret of under four bytes.
+		if output := d.Outputs[name]; text != "" && slices.Contains(d.template.secrets, text) {
+			output.Sensitive = true
+			d.Outputs[name] = output
+		}
+	}
+	return d.checkOutputs("stack", slices.Sorted(maps.Keys(texts)))
+}
+
+// uploadPlace is where the template must be put for CloudFormation to read it, or zero if it need not be. Runs of one
+// grain never overlap, so they all use the same key.
+func (d *driver) uploadPlace() session.Object {
+	bucket := d.Spec.Text(cloudformation.BucketKey)
+	if len(d.template.Body) <= cloudformation.MaxInlineSize || bucket == "" {
+		return session.Object{}
+	}
+	return session.Object{
+		Region: cmp.Or(d.Spec.Text(cloudformation.BucketRegionKey), d.Spec.Text(cloudformation.RegionKey)), Bucket: bucket,
+		Key: strings.TrimPrefix(path.Join(d.Spec.Text(cloudformation.KeyPrefixKey), tokenPrefix+d.Instance+".template"), "/"),
+	}
+}
+
+// checkSize refuses a template that cannot be given to CloudFormation.
+func (d *driver) checkSize() error {
+	if len(d.template.Body) <= cloudformation.MaxInlineSize || d.Spec.Text(cloudformation.BucketKey)+d.Spec.Text(grain.AddressKey) != "" {
+		return nil
+	}
+	return fmt.Errorf("the template has %d bytes, and CloudFormation takes over %d only from S3; add `template-storage` with a `bucket-name`",
+		len(d.template.Body), cloudformation.MaxInlineSize)
+}
+
+// attachTemplate puts the template in a request, or its address. CloudFormation copies it into the change set, after
+// which release removes any upload.
+func (d *driver) attachTemplate(ctx context.Context, request *cfn.CreateChangeSetInput) (release func(), err error) {
+	object, release := d.uploadPlace(), func() {}
+	switch {
+	case len(d.template.Body) <= cloudformation.MaxInlineSize:
+		request.TemplateBody = &d.template.Body
+		return release, nil
+	case object.Bucket != "":
+		if err := d.aws.Put(ctx, &object, []byte(d.template.Body)); err != nil {
+			return release, fmt.Errorf("upload the template to its template-storage: %w", err)
+		}
+		release = func() {
+			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+			defer cancel()
+			if err := d.aws.Delete(ctx, object); err != nil {
+				d.Warn(fmt.Sprintf("the uploaded template could not be removed: %v", err))
+			}
+		}
+	default:
+		var content []byte
+		if object, content, err = d.fetch(ctx, d.Spec.Text(grain.AddressKey)); err != nil {
+			return release, err
+		} else if now, _ := cloudformation.ParseTemplate(content); now.Body != d.template.Body {
+			return release, fmt.Errorf("%s has changed since torq fetched it, and is too large to send without a bucket; "+
+				"update with --latest to deploy the new template, or add `template-storage` to deploy the kept one", object)
+		}
+	}
+	// Without a version, CloudFormation needs no right to read versions.
+	named := object
+	if object.Bucket == d.uploadPlace().Bucket {
+		named.Version = ""
+	}
+	address, err := named.URL(ctx)
+	request.TemplateURL = &address
+	return release, err
+}
+
+// removeUpload deletes what a killed plan may have left in S3.
+func (d *driver) removeUpload(ctx context.Context) error {
+	if d.record.Upload.Bucket == "" {
+		return nil
+	}
+	err := d.aws.Delete(ctx, d.record.Upload)
+	if err != nil && (ctx.Err() != nil || session.IsTransient(err)) {
+		return err
+	} else if err != nil {
+		d.WarnLeftBehind("an uploaded template may remain: %v", err)
+	}
+	d.record.Upload = session.Object{}
+	return nil
+}

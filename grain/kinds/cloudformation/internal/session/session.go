@@ -1,0 +1,177 @@
+// Package session connects one run to AWS, with that run's variables and no others.
+//
+// The SDK reads its settings from the environment of the process, in many places, and a run may share its process with
+// the agent and with other runs. So a child process, which has exactly the run's variables, goes through the SDK's usual
+// search: keys, profiles, SSO, web identity, credential_process, a container's or an instance's role. It prints the
+// credentials and endpoints that it found, and the clients here are built from that answer alone.
+package session
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/smithy-go"
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/torq-env/torq/grain/internal/process"
+)
+
+const (
+	// requestTimeout bounds one try of a call, so that a silent peer does not use up the run's time.
+	requestTimeout = time.Minute
+	loginTimeout   = 2 * time.Minute
+	// attempts is more than the SDK's three, since CloudFormation throttles an account's calls early.
+	attempts = 6
+	// renewEarly keeps credentials from expiring between the signing of a call and its arrival.
+	renewEarly = time.Minute
+)
+
+// Settings are all that a session depends on.
+type Settings struct {
+	Region  string
+	Environ process.Environ
+	// Dir is where relative paths in the variables start.
+	Dir string
+	// Mask is given each secret that is found.
+	Mask func(secrets ...string)
+}
+
+// Session is a run's access to one account.
+type Session struct {
+	Account        string
+	CloudFormation *cloudformation.Client
+
+	http        *http.Client
+	credentials aws.CredentialsProvider
+	s3Endpoint  string
+}
+
+// Open logs in. Credentials that expire are renewed, but must stay those of the same account.
+func Open(ctx context.Context, settings Settings) (*Session, error) {
+	first, err := settings.logIn(ctx)
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{Account: first.Account, s3Endpoint: first.S3Endpoint}
+	if s.http, err = settings.httpClient(first.CABundle); err != nil {
+		return nil, err
+	}
+	unused := &first
+	s.credentials = aws.NewCredentialsCache(aws.CredentialsProviderFunc(func(ctx context.Context) (aws.Credentials, error) {
+		if found := unused; found != nil {
+			unused = nil
+			return found.Credentials, nil
+		}
+		next, err := settings.logIn(ctx)
+		if err == nil && next.Account != s.Account {
+			err = fmt.Errorf("the renewed credentials are for the AWS account %s, not %s", next.Account, s.Account)
+		}
+		return next.Credentials, err
+	}), func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = renewEarly })
+
+	options := cloudformation.Options{
+		Region: settings.Region, Credentials: s.credentials, HTTPClient: s.http, RetryMaxAttempts: cmp.Or(first.MaxAttempts, attempts),
+		EndpointOptions: cloudformation.EndpointResolverOptions{UseFIPSEndpoint: first.FIPS, UseDualStackEndpoint: first.DualStack},
+	}
+	if first.CloudFormationEndpoint != "" {
+		options.BaseEndpoint = &first.CloudFormationEndpoint
+	}
+	s.CloudFormation = cloudformation.New(options)
+	return s, nil
+}
+
+// Close drops the session's connections.
+func (s *Session) Close() { s.http.CloseIdleConnections() }
+
+func (s Settings) logIn(ctx context.Context) (found login, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return found, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
+	defer cancel()
+	var answer bytes.Buffer
+	var stderr process.Tail
+	err = process.Command{
+		Path: self, Args: []string{loginArgument, s.Region}, Dir: s.Dir, Environ: s.Environ, Stdout: &answer, Stderr: &stderr,
+	}.Run(ctx)
+	if err := cmp.Or(ctx.Err(), err, json.Unmarshal(answer.Bytes(), &found)); err != nil {
+		found.Failure = err.Error()
+	}
+	s.Mask(found.Credentials.SecretAccessKey, found.Credentials.SessionToken)
+	if found.Failure != "" {
+		// A credential_process says on stderr why it failed.
+		return found, failure{strings.TrimSpace("log in to AWS: " + found.Failure + "\n" + stderr.String()), found.Transient}
+	}
+	return found, nil
+}
+
+func (s Settings) httpClient(caBundle string) (*http.Client, error) {
+	variable := func(name string) string { return cmp.Or(s.Environ[name], s.Environ[strings.ToLower(name)]) }
+	proxy := (&httpproxy.Config{
+		HTTPProxy: variable("HTTP_PROXY"), HTTPSProxy: variable("HTTPS_PROXY"), NoProxy: variable("NO_PROXY"),
+	}).ProxyFunc()
+	transport := &http.Transport{Proxy: func(request *http.Request) (*url.URL, error) { return proxy(request.URL) }}
+	roots, file := x509.NewCertPool(), caBundle
+	if caBundle == "" && s.Environ["SSL_CERT_FILE"] != "" {
+		// Go adds that file to the system's folders, whereas AWS's own setting replaces them.
+		if system, err := x509.SystemCertPool(); err == nil {
+			roots = system
+		}
+		file = s.Environ["SSL_CERT_FILE"]
+	}
+	if file != "" {
+		if !filepath.IsAbs(file) {
+			file = filepath.Join(s.Dir, file)
+		}
+		certificates, err := os.ReadFile(file)
+		if err != nil && caBundle != "" {
+			return nil, fmt.Errorf("read the CA bundle: %w", err)
+		}
+		roots.AppendCertsFromPEM(certificates)
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots}
+	}
+	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	return &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: noRedirects}, nil
+}
+
+// failure is an error that did not come straight from the SDK.
+type failure struct {
+	text      string
+	transient bool
+}
+
+func (f failure) Error() string { return f.text }
+
+// RetryableError is how the SDK asks.
+func (f failure) RetryableError() bool { return f.transient }
+
+// IsTransient reports whether an error is throttling, an outage of AWS or a broken connection.
+func IsTransient(err error) bool {
+	return err != nil && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
+}
+
+// Explain returns an error's text, with AWS's own message in place of the SDK's layers around it.
+func Explain(err error) string {
+	call, isCall := errors.AsType[*smithy.OperationError](err)
+	answer, answered := errors.AsType[smithy.APIError](err)
+	if !isCall || !answered {
+		return err.Error()
+	}
+	return strings.Replace(err.Error(), call.Error(), fmt.Sprintf("%s: %s (%s)", call.Operation(), answer.ErrorMessage(), answer.ErrorCode()), 1)
+}
