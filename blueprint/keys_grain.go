@@ -68,8 +68,6 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 	read("target-resource", either(textOrNull, listOf(textShape)), "The only resources to plan and apply.").listed().guards("targets"),
 	read("command-options", optionsSection.shape(), "More options for init, plan, apply and destroy.").listed(),
 
-	refused("binary", anyShape, "The address of an archive that holds the executable.").listed(),
-	refused("provider-overrides", anyShape, "Provider blocks to generate.").listed().guards(),
 	refused("target", anyShape, "A deployment target, in place of an agent.").guards(),
 	refused("container", anyShape, "A container for the commands to run in."),
 	refused("env_references", anyShape, "Environments to pass to a nested blueprint."),

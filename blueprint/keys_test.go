@@ -94,12 +94,11 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{withGrain("{kind: aws-cdk, spec: {region: a}}"), refused, `"aws-cdk"`},
 		{module("", "") + "workflow: {scope: env}", refused, `"workflow"`},
 		{module("", "") + "env_references: {a: null}", refused, `"env_references"`},
-		{module("", "binary: https://example.test/a.zip"), refused, `"binary"`},
-		{module("", "provider-overrides: [{name: aws}]"), refused, `"provider-overrides"`},
 		{withInputs("a: {type: file, max-files: 1}"), refused, `"file"`},
 		{withInputs("a: {type: input-source, source-name: b}"), refused, `"input-source"`},
 
 		{module("", "") + "layout: {source: {path: a}}", launches, `"layout", so it has no effect`},
+		{module("", "binary: https://example.test/a.zip"), launches, `binary has no checksum`},
 		{module("", "tags: {auto-tag: true}"), launches, `"tags", so it has no effect`},
 		{module("", "agent: {kubernetes: {pod-labels: [{a: b}]}}"), launches, `"pod-labels", so it has no effect`},
 		{module("", "agent: {kubernetes: {permissions: {secret-name: far}}}"), refused, `"permissions" in grains of kind "terraform"`},

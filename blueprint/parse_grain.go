@@ -183,7 +183,7 @@ func (p *parser) agent(s *grainSpec, n *document.Node) {
 	}
 	s.agent = readSetting(p, cmp.Or(name, old), "agent.name", parseName)
 	s.selectors = p.nameLists(f["selectors"], "agent.selectors")
-	p.kindKey(s, permissionsKey, permissionsKey.Name, podSection, given(p.fields(f["kubernetes"], podSection)[permissionsKey.Name]))
+	p.kindKey(s, permissionsKey, permissionsKey.Name, given(p.fields(f["kubernetes"], podSection)[permissionsKey.Name]))
 }
 
 func (p *parser) authentication(s *grainSpec, n *document.Node) {

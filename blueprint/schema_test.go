@@ -15,7 +15,6 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/blueprint"
-	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds"
 )
 
@@ -114,7 +113,7 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 			for _, k := range kinds.All {
 				// Only a grain of the kind reads a section that the kind defines.
 				for _, key := range k.Keys() {
-					if key.Type == kind.Section && strings.Contains(p.around, "{spec: {"+key.Name+":") {
+					if key.Keys != nil && strings.Contains(p.around, "{spec: {"+key.Name+":") {
 						source = strings.Replace(source, "{spec:", "{kind: "+k.Name()+", spec:", 1)
 					}
 				}

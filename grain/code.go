@@ -16,6 +16,8 @@ type Code struct {
 	Manifest string            `json:"manifest,omitempty"`
 	// Stacks has the units and stacks that Terragrunt's stacks are made of, by their addresses.
 	Stacks map[string]string `json:"stacks,omitempty"`
+	// Binary is the file of the grain's `binary`.
+	Binary KeptFile `json:"binary,omitzero"`
 	// Applied is the Digest of the last apply's code, in a run whose only purpose is to see whether that has changed.
 	// If the run fetches the same code, it ends Unchanged.
 	Applied string `json:"applied,omitempty"`
@@ -48,14 +50,21 @@ type Download struct {
 	Version string `json:"version"`
 }
 
+// KeptFile is a snapshot of one file. Key stands for the address and the checksum that it was downloaded by.
+type KeptFile struct {
+	Snapshot string `json:"snapshot"`
+	Key      string `json:"key"`
+}
+
 // HasModules is true if a unit's source, or a module that Terraform calls, is remote.
 func (c Code) HasModules() bool { return c.Source.Snapshot != "" || len(c.Modules) > 0 }
 
 // Snapshots lists the digests of the packages, each once.
 func (c Code) Snapshots() []string {
 	digests := slices.AppendSeq(slices.Collect(maps.Values(c.Modules)), maps.Values(c.Stacks))
-	if c.Source.Snapshot != "" {
-		digests = append(digests, c.Source.Snapshot)
+	digests = slices.DeleteFunc(append(digests, c.Source.Snapshot, c.Binary.Snapshot), func(digest string) bool { return digest == "" })
+	if len(digests) == 0 {
+		return nil
 	}
 	slices.Sort(digests)
 	return slices.Compact(digests)
@@ -63,5 +72,5 @@ func (c Code) Snapshots() []string {
 
 // Digest changes with the content of any package.
 func (c Code) Digest() string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q", c.Source.Snapshot, c.Modules, c.Stacks)))
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q %q%s", c.Source.Snapshot, c.Modules, c.Stacks, c.Binary.Snapshot)))
 }

@@ -24,8 +24,12 @@ type Key struct {
 	Default string
 	// Check validates the key's text: after rendering for a Text, and as written for a Builtin.
 	Check func(text string) error
-	// Keys are those of a Section.
+	// Keys are those of a Section, or of each of Sections.
 	Keys []Key
+	// Short names the key of a Section that is meant by text in place of the whole map.
+	Short string
+	// Warn is given the texts of a Section's keys as they are written, and returns a warning or "".
+	Warn func(written map[string]string) string
 }
 
 // Type says what a key holds, and where a driver finds it in a grain.Spec.
@@ -50,6 +54,8 @@ const (
 	Hook
 	// Section is a map of further keys. A spec has each of those as SECTION.KEY.
 	Section
+	// Sections is a list of such maps. A spec has their keys as SECTION.INDEX.KEY.
+	Sections
 )
 
 func Builtins(names ...string) (keys []Key) {

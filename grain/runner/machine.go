@@ -40,6 +40,10 @@ func (m localMachine) FindTool(ctx context.Context, request tool.Request) (tool.
 	return m.tools.Ensure(ctx, request)
 }
 
+func (m localMachine) Download(ctx context.Context, file tool.File, environ []string) (string, error) {
+	return m.tools.Download(ctx, file, environ)
+}
+
 func (localMachine) Unpack(archive io.Reader, digest, dir string) error {
 	return source.Unpack(archive, digest, dir)
 }
@@ -50,6 +54,7 @@ func (localMachine) LendGitAccess(w *workspace.Workspace) error { return gitacce
 
 const (
 	callEnsure      rpc.Method[toolRequest, tool.Tool]  = "ensure"
+	callDownload    rpc.Method[tool.File, string]       = "download"
 	callInstalling  rpc.Method[tool.Progress, rpc.None] = "installing"
 	callFirstToWarn rpc.Method[workspace.Warning, bool] = "first to warn"
 )
@@ -86,6 +91,10 @@ func (m *workerMachine) FindTool(ctx context.Context, request tool.Request) (too
 	return callEnsure.Call(ctx, m.peer, toolRequest{request.Name, request.Constraints, request.PreferTested, process.ParseEnviron(request.Environ)["PATH"]})
 }
 
+func (m *workerMachine) Download(ctx context.Context, file tool.File, _ []string) (string, error) {
+	return callDownload.Call(ctx, m.peer, file)
+}
+
 func (m *workerMachine) IsFirstToWarn(w workspace.Warning) bool {
 	first, _ := callFirstToWarn.Call(context.Background(), m.peer, w)
 	return first
@@ -106,6 +115,10 @@ func (r *Runner) serveCaches(peer *rpc.Peer) {
 			engines[chosen.Path] = chosen
 		}
 		return chosen, err
+	})
+	// What a grain chooses to download is never among the engines, which the agent runs to fill the shared caches.
+	callDownload.Handle(peer, func(ctx context.Context, file tool.File) (string, error) {
+		return r.Tools.Download(ctx, file, r.inherited())
 	})
 	r.providers().Serve(peer, func(engine tool.Tool) bool {
 		mu.Lock()

@@ -50,3 +50,12 @@ func (w *Workspace) PinnedTool(ctx context.Context, name tool.Name, constraint s
 	}
 	return chosen, err
 }
+
+// Download returns the path of a file, alone in a folder of the agent's cache. The agent downloads each file once.
+func (w *Workspace) Download(ctx context.Context, file tool.File) (string, error) {
+	path, err := w.machine.Download(ctx, file, w.Environ.List())
+	if err != nil {
+		return "", InstallFailure{err}
+	}
+	return path, nil
+}

@@ -36,6 +36,8 @@ type Host interface {
 type Machine interface {
 	// FindTool installs the tool if need be.
 	FindTool(ctx context.Context, request tool.Request) (tool.Tool, error)
+	// Download returns the path of a file that the agent keeps for all its runs, and that none may change.
+	Download(ctx context.Context, file tool.File, environ []string) (string, error)
 	// IsFirstToWarn is false if another grain of the environment has given the same warning on this agent.
 	IsFirstToWarn(warning Warning) bool
 	// Unpack extracts a snapshot into a new folder.

@@ -39,10 +39,10 @@ func (k Kind) Traits() grain.Traits {
 	return traits
 }
 
-var sharedKeys = kind.Builtins(
+var sharedKeys = append(kind.Builtins(
 	"tf-version", "version", "state", "workspace", "tfvars-files", "backend", "backend-config", "provisioner-id",
-	"target-resource", "command-options", "binary", "provider-overrides", "scripts", PreInit, PostPlan, PreDestroy,
-)
+	"target-resource", "command-options", "scripts", PreInit, PostPlan, PreDestroy,
+), binaryKey, providerOverridesKey)
 
 // Keys has Terragrunt's keys for the other two kinds too, so that they can refuse them with a reason.
 func (k Kind) Keys() []kind.Key {

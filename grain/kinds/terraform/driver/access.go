@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/plan"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/workspace"
@@ -42,6 +43,15 @@ func (r *run) digestAccess() {
 	for name, value := range r.BaseEnviron {
 		if !grain.Incidental(name) {
 			r.addAccess(name, value)
+		}
+	}
+	// A plan shows only where these are read from, and not their values.
+	for _, override := range terraform.ProviderOverrides(r.Spec) {
+		block := strings.TrimSuffix(override.Name+"."+override.Attributes["alias"].Text(), ".")
+		for name, value := range override.Attributes {
+			if !plan.OnlyLabels(name) {
+				r.addAccess(name+" in the provider-overrides of "+block, value.Text())
+			}
 		}
 	}
 	for _, file := range accountFiles {

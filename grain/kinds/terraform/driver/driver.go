@@ -194,7 +194,9 @@ func (r *run) prepareTree(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.FetchLeftFiles(ctx); err != nil {
+	if err := r.UseBinary(ctx, r.code); err != nil {
+		return err
+	} else if err := r.FetchLeftFiles(ctx); err != nil {
 		return err
 	} else if err := r.restorePlanFiles(); err != nil {
 		return err

@@ -13,7 +13,9 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/worktree"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/backend"
+	"github.com/torq-env/torq/grain/kinds/terraform/internal/overrides"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/providers"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/kinds/terraform/providercache"
@@ -63,6 +65,9 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	first := r.work == nil
 	if first {
 		r.preferCommittedLock(call.Dir)
+	}
+	if err := overrides.Write(call.Dir, r.Spec.Engine, filepath.Join(r.Dir, "providers.json"), terraform.ProviderOverrides(r.Spec)); err != nil {
+		return err
 	}
 	root, flags, err := r.chooseBackend(call)
 	if err != nil {

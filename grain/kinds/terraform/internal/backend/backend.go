@@ -35,7 +35,7 @@ func Override(dir string, files []string, configuration string) error {
 	// The last override file wins, so ours must sort after all others.
 	name := "zzz" + overrideSuffix
 	for _, file := range files {
-		if file > name && !strings.HasSuffix(file, overrideSuffix) {
+		if file > name && !strings.Contains(file, overrideSuffix) {
 			name = file + overrideSuffix
 		}
 	}

@@ -190,13 +190,15 @@ type providerBlock struct {
 
 var reference = regexp.MustCompile(`"(var|local)\.([\w-]+)`)
 
+// OnlyLabels is true of a provider's setting that cannot choose an account.
+func OnlyLabels(setting string) bool { return setting == "default_tags" || setting == "default_labels" }
+
 // providerSettings returns a text for each provider block, with the values of the variables that it reads. A plan does
 // not say which those are for a local value or in a child module, so there all of them count.
 func providerSettings(blocks map[string]providerBlock, variables map[string]json.RawMessage) map[string]string {
 	settings := map[string]string{}
 	for name, block := range blocks {
-		delete(block.Expressions, "default_tags")
-		delete(block.Expressions, "default_labels")
+		maps.DeleteFunc(block.Expressions, func(setting string, _ json.RawMessage) bool { return OnlyLabels(setting) })
 		if len(block.Expressions) == 0 {
 			continue
 		}

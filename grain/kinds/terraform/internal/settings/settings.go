@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/terraform"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/backend"
 	"github.com/torq-env/torq/grain/kinds/terraform/internal/standin"
 	"github.com/torq-env/torq/grain/textfile"
@@ -29,8 +30,8 @@ type Settings struct {
 	Generated     backend.Generated
 }
 
-// backendSecret matches the backends' settings that hold a credential, and not the name or path of one.
-var backendSecret = regexp.MustCompile(`(password|secret|token|credentials|conn_str|http_auth|_key|_key_pem)$`)
+// credentialSetting matches the settings of backends and providers that hold a credential, and not the name or path of one.
+var credentialSetting = regexp.MustCompile(`(password|secret|token|credentials|conn_str|http_auth|_key|_key_pem)$`)
 
 // Read must be called before any tool runs, so that the secrets in the files are masked from the start.
 func (s *Settings) Read(ctx context.Context) error {
@@ -45,6 +46,13 @@ func (s *Settings) Read(ctx context.Context) error {
 		}
 		maps.Copy(s.Variables, values)
 	}
+	for _, override := range terraform.ProviderOverrides(s.Spec) {
+		attributes := map[string]json.RawMessage{}
+		for name, value := range override.Attributes {
+			attributes[name] = value.JSON
+		}
+		s.maskCredentials(attributes)
+	}
 	if err := s.generateBackend(); err != nil {
 		return err
 	}
@@ -53,7 +61,7 @@ func (s *Settings) Read(ctx context.Context) error {
 		if err != nil {
 			return fmt.Errorf("backend-config, item %d: %w", i+1, err)
 		}
-		s.maskBackendSecrets(values)
+		s.maskCredentials(values)
 		// On the command line, other processes could read the values.
 		name := filepath.Join(s.Dir, fmt.Sprintf("backend-%d.tfbackend", i+1))
 		if tfconfig.IsJSON(text) {
@@ -111,12 +119,12 @@ func (s *Settings) maskDerived(values map[string]json.RawMessage) {
 	}
 }
 
-func (s *Settings) maskBackendSecrets(values map[string]json.RawMessage) {
+func (s *Settings) maskCredentials(values map[string]json.RawMessage) {
 	for name, value := range values {
 		var inner map[string]json.RawMessage
 		if json.Unmarshal(value, &inner) == nil {
-			s.maskBackendSecrets(inner)
-		} else if backendSecret.MatchString(name) {
+			s.maskCredentials(inner)
+		} else if credentialSetting.MatchString(name) {
 			s.Mask.AddJSON(value)
 		}
 		s.Mask.Add(grain.URLPassword(grain.Value{JSON: value}.Text()))

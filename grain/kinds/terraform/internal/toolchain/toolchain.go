@@ -28,11 +28,16 @@ type Toolchain struct {
 	Versions grain.Tools
 	// StandIn is the link that stands in for Terraform, once the run answers it.
 	StandIn string
+	// hasBinary is true if Engine is the grain's own `binary`.
+	hasBinary bool
 }
 
 // ChooseTerraform picks the engine's version: the recorded one, or the best that the blueprint and
 // the module both allow.
 func (t *Toolchain) ChooseTerraform(ctx context.Context, required []string) error {
+	if t.hasBinary {
+		return nil // if the module requires another version, the binary says so itself
+	}
 	constraints := VersionConstraints(t.KeptVersion(t.Tools.Terraform, required), t.Spec.TFVersion, required)
 	if t.Engine.Path != "" {
 		// A constraint that torq cannot read is Terraform's to explain.

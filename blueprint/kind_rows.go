@@ -1,0 +1,89 @@
+package blueprint
+
+import (
+	"slices"
+
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds"
+)
+
+// The language knows a kind of grain only by its list of keys. This file turns those into the rows of its sections.
+
+// kindsThatList names the kinds that list a key, followed by some others.
+func kindsThatList(name string, others ...string) []string {
+	return append(kinds.Names(func(k kind.Kind) bool { return lists(k.Name(), name) }), others...)
+}
+
+func lists(kindName, key string) bool {
+	_, found := kinds.Key(kindName, key)
+	return found
+}
+
+// listed restricts a key to the kinds that list it.
+func (k key) listed() key { return k.only(kindsThatList(k.name)...) }
+
+// withKindKeys adds the keys that kinds define to a section's: their hooks, or all the others. One may take the place of
+// a key that is otherwise known only from Torque's kinds.
+func withKindKeys(hooks bool, keys []key) []key {
+	for _, k := range kinds.All {
+		for _, own := range k.Keys() {
+			if own.Type == kind.Builtin || (own.Type == kind.Hook) != hooks {
+				continue
+			}
+			row := rowOf(own, own.Name).listed()
+			if at := slices.IndexFunc(keys, func(known key) bool { return known.name == own.Name }); at < 0 {
+				keys = append(keys, row)
+			} else if keys[at].support == isForeign {
+				keys[at] = row.only(kindsThatList(own.Name, unsupportedKinds...)...)
+			}
+		}
+	}
+	return keys
+}
+
+// rowOf describes a kind's key to the parser and the schema. flat is its name in a spec.
+func rowOf(own kind.Key, flat string) key {
+	row := read(own.Name, map[kind.Type]*shape{
+		kind.Text: textOrNull, kind.Value: anyShape, kind.Pairs: pairsShape, kind.Words: either(textOrNull, listOf(textShape)),
+		kind.Commands: listOf(textShape), kind.Source: sourceSection.shape(), kind.Hook: hookSection.shape(),
+		kind.Sources: listOf(either(sourceSection.shape(), listedSourceSection.shape())),
+	}[own.Type], own.About).alsoSpelled(own.Old...).guards()
+	switch {
+	case own.Type == kind.Sections:
+		row.shape = listOf(sectionOf(own, flat).shape())
+	case own.Short != "":
+		row.shape = either(textOrNull, sectionOf(own, flat).shape())
+	case own.Type == kind.Section:
+		row.shape = sectionOf(own, flat).shape()
+	}
+	return row
+}
+
+// sectionOf has the rows of the keys inside a kind's key.
+func sectionOf(own kind.Key, flat string) *section {
+	inside := &section{id: flat, name: flat, home: "under " + own.Name, closed: true}
+	for _, inner := range own.Keys {
+		inside.keys = append(inside.keys, rowOf(inner, flat+"."+inner.Name))
+	}
+	return inside
+}
+
+var listedSourceSection = &section{id: "listed-source", name: "an item of a list of sources", home: "beside source", keys: []key{
+	read("source", sourceSection.shape(), "Where the file is.").mandatory(),
+}}
+
+// permissionsKey is built in, since Torque writes it under agent.kubernetes. A spec has it like a kind's own Section.
+var permissionsKey = kind.Key{Name: "permissions", Type: kind.Section, About: "A Secret in the agent's cluster that holds the kubeconfig of the cluster to deploy to.", Keys: []kind.Key{
+	{Name: "secret-name", Type: kind.Text, About: "The Secret's name.", Check: func(text string) error {
+		_, err := parseName(text) // an empty one must not lead to the agent's own cluster
+		return err
+	}},
+	{Name: "secret-namespace", Type: kind.Text, About: "The Secret's namespace. The default is the agent's."},
+	{Name: "destination-context-name", Type: kind.Text, About: "The context to use in that kubeconfig."},
+}}
+
+// onlyProvisions is true of a kind whose grains consist of their provisioners.
+func onlyProvisions(kindName string) bool {
+	key, _ := kinds.Key(kindName, "provisioners")
+	return key.Required
+}

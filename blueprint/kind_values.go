@@ -1,0 +1,50 @@
+package blueprint
+
+import (
+	"github.com/torq-env/torq/blueprint/internal/template"
+)
+
+// kindValue is what a grain gives for a key that its kind defines, or for one item of it. One of the rest is set.
+type kindValue struct {
+	name, fallback string
+
+	text     *setting[string]
+	value    *value
+	word     *text
+	source   *source
+	pairs    *grainSpec
+	commands *activity
+}
+
+// kindValues leaves out those that are not known yet.
+func (r *rendering) kindValues(given []kindValue, spec *Spec) {
+	if len(given) > 0 {
+		spec.Values, spec.Paths = map[string]Value{}, map[string]Source{}
+	}
+	for _, v := range given {
+		switch {
+		case v.value != nil:
+			if value, known := r.value(v.value); known {
+				spec.Values[v.name] = value
+			}
+		case v.word != nil:
+			if word, known := r.text(v.word); known {
+				spec.Values[v.name] = r.forProcess(word, v.word.position())
+			}
+		case v.pairs != nil:
+			for name, value := range r.inputs(v.pairs, false) {
+				spec.Values[v.name+"."+name] = value
+			}
+		case v.commands != nil:
+			spec.Deploy = r.activity(*v.commands)
+		case v.source != nil:
+			if at, known := r.source(v.source); known {
+				spec.Paths[v.name] = at
+			}
+		default:
+			if text, known := v.text.render(r, v.fallback); known && text != "" {
+				spec.Values[v.name] = Value{JSON: template.Quote(text)}
+			}
+		}
+	}
+}
