@@ -24,8 +24,12 @@ func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 	for _, v := range given {
 		switch {
 		case v.value != nil:
+			r.secretParts = nil
 			if value, known := r.value(v.value); known {
 				spec.Values[v.name] = value
+				for i, part := range r.secretParts {
+					spec.Values[grain.SecretPartKey(v.name, i)] = part
+				}
 			}
 		case v.word != nil:
 			if word, known := r.text(v.word); known {

@@ -31,6 +31,8 @@ type rendering struct {
 	errs           []error
 	partialSources []Source
 	trace          *trace // nil unless DeferredTemplates are wanted
+	// secretParts are the sensitive texts of the values rendered so far.
+	secretParts []Value
 }
 
 func (r *rendering) failf(at Position, format string, args ...any) {
@@ -59,7 +61,7 @@ func (r *rendering) value(v *value) (Value, bool) {
 	case v.constant != nil:
 		return Value{JSON: slices.Clone(v.constant)}, true
 	case v.text != nil:
-		return r.text(v.text)
+		return r.part(v.text)
 	}
 	var members [][]byte
 	known, sensitive, size := true, false, 0
@@ -67,7 +69,7 @@ func (r *rendering) value(v *value) (Value, bool) {
 	for i, item := range v.items {
 		rendered, ok := r.value(item)
 		if v.kind == document.Map {
-			key, keyKnown := r.text(v.keys[i])
+			key, keyKnown := r.part(v.keys[i])
 			name := key.Text()
 			if keyKnown && keys[name] {
 				r.failf(v.keys[i].position(), "once rendered, this key is the same as another in its map")
@@ -83,6 +85,15 @@ func (r *rendering) value(v *value) (Value, bool) {
 		known, sensitive, members = known && ok, sensitive || rendered.Sensitive, append(members, rendered.JSON)
 	}
 	return Value{JSON: enclose(v.kind, members), Sensitive: sensitive}, known
+}
+
+// part renders one text of a value, and notes it if it is sensitive.
+func (r *rendering) part(t *text) (Value, bool) {
+	rendered, known := r.text(t)
+	if rendered.Sensitive {
+		r.secretParts = append(r.secretParts, rendered)
+	}
+	return rendered, known
 }
 
 // forProcess turns a value into the text of an argument or an environment variable.

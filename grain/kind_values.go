@@ -39,6 +39,10 @@ func (s Spec) Pairs(key string) map[string]Value {
 // ItemKey is the name under which an item of a list is stored.
 func ItemKey(key string, index int) string { return fmt.Sprintf("%s.%d", key, index) }
 
+// SecretPartKey is the name under which a sensitive part of a key's value is stored again. Only those parts are masked,
+// so that one password in an inventory does not hide the names of its hosts.
+func SecretPartKey(key string, index int) string { return ItemKey(key+":secret", index) }
+
 func numbered[T any](flat map[string]T, key string) (items []T) {
 	for {
 		item, ok := flat[ItemKey(key, len(items))]

@@ -93,6 +93,9 @@ type Run struct {
 	// Provisioners are all the create-time or all the destroy-time ones. Checkpoint says where to resume.
 	Provisioners []Provisioner `json:"provisioners,omitempty"`
 	Checkpoint   Checkpoint    `json:"checkpoint,omitzero"`
+	// UpstreamChanges grows whenever a grain that this one depends on changes its resources, and so may have replaced a
+	// host. It is set for a kind that keeps a ledger.
+	UpstreamChanges int `json:"upstream_changes,omitempty"`
 	// AlwaysAsks keeps even a plan with no changes at the gate, since provisioners would follow it.
 	AlwaysAsks bool `json:"always_asks,omitempty"`
 	// Failure, if set, is why the run fails before it does anything.
