@@ -173,6 +173,8 @@ type Provisioned struct {
 	// Destroyed counts the destroy-time ones that have passed.
 	Destroyed int               `json:"destroyed,omitempty"`
 	HostKeys  map[string]string `json:"host_keys,omitempty"`
+	// UpstreamChanges counts the applies of other grains that made it forget its host keys. It is kept for a ledger's kind.
+	UpstreamChanges int `json:"upstream_changes,omitempty"`
 	// Digest is that of all the provisioners of the last attempted apply.
 	Digest string `json:"digest,omitempty"`
 }

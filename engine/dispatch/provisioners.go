@@ -131,7 +131,7 @@ func (r report) beforeApply(intent grain.Intent) error {
 	if err != nil {
 		return err
 	}
-	digests, next := render.CreateTimeDigests(p), store.Provisioned{Digest: p.Digest}
+	digests, next := render.CreateTimeDigests(p), store.Provisioned{Digest: p.Digest, UpstreamChanges: record.UpstreamChanges}
 	if intent.SameResources {
 		next.HostKeys = record.HostKeys
 	} else if err := r.forgetDependentHostKeys(); err != nil {
@@ -150,19 +150,23 @@ func (r report) beforeApply(intent grain.Intent) error {
 }
 
 // forgetDependentHostKeys drops the host keys that dependent provision and shell grains have pinned, since the apply
-// may replace their hosts.
+// may replace their hosts. A grain that keeps its keys in a ledger learns of that by a count.
 func (r report) forgetDependentHostKeys() error {
 	if r.Env.State.Round.Change == "" {
 		return nil
 	}
 	graph := r.Env.State.Graph()
 	for _, in := range r.Env.State.Instances {
-		if in.Traits.Has(grain.Plans) || !in.HoldsResources() || !graph.Follows(in.Name, r.Instance.Name) {
+		counts := in.Traits.Has(grain.KeepsLedger)
+		if in.Traits.Has(grain.Plans) && !counts || !in.HoldsResources() || !graph.Follows(in.Name, r.Instance.Name) {
 			continue
 		}
 		id := r.Env.InstanceID(in.Name)
 		record, err := r.Tx.Provisioned(id)
-		if err == nil && len(record.HostKeys) > 0 {
+		if counts {
+			record.UpstreamChanges++
+		}
+		if err == nil && (counts || len(record.HostKeys) > 0) {
 			record.HostKeys = nil
 			err = r.Tx.SetProvisioned(id, record)
 		}

@@ -26,6 +26,13 @@ func addRecord(tx *store.Tx, snap render.EnvSnapshot, run store.Run, job *grain.
 	if err != nil {
 		return err
 	}
+	if in.Traits.Has(grain.KeepsLedger) {
+		provisioned, err := tx.Provisioned(run.InstanceID)
+		if err != nil {
+			return err
+		}
+		job.UpstreamChanges = provisioned.UpstreamChanges
+	}
 	// A plan shows the values that it replaces.
 	secrets, err := secretsInState(tx, run, record)
 	if err != nil {
