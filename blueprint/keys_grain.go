@@ -81,7 +81,7 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 	foreign("target-namespace", anyShape, "The Kubernetes namespace to deploy to.", unsupportedKinds...),
 	foreign("release", anyShape, "The name of a Helm release.", unsupportedKinds...),
 	foreign("values-files", anyShape, "Files of Helm values.", unsupportedKinds...),
-	foreign("built-in", anyShape, "Marks one of Torque's own playbooks.", unsupportedKinds...),
+	refused("built-in", anyShape, "Marks one of Torque's own playbooks.").unless("false"),
 	foreign("inventory-file", anyShape, "An Ansible inventory.", unsupportedKinds...),
 	foreign("on-destroy", anyShape, "The playbook to run at teardown.", unsupportedKinds...).guards(),
 	foreign("region", anyShape, "The region of a CloudFormation, CDK or ARM stack.", unsupportedKinds...),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/ansible"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	"github.com/torq-env/torq/grain/kinds/provision"
 	"github.com/torq-env/torq/grain/kinds/shell"
@@ -17,6 +18,7 @@ var All = []kind.Kind{
 	terraform.Terragrunt,
 	terraform.Terraform,
 	terraform.OpenTofu,
+	ansible.Kind,
 	cloudformation.Kind,
 	shell.Kind,
 	provision.Kind,

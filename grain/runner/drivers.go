@@ -3,6 +3,8 @@ package runner
 import (
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/ansible"
+	ansibledriver "github.com/torq-env/torq/grain/kinds/ansible/driver"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	cloudformationdriver "github.com/torq-env/torq/grain/kinds/cloudformation/driver"
 	terraformdriver "github.com/torq-env/torq/grain/kinds/terraform/driver"
@@ -13,6 +15,7 @@ import (
 // library. So is Terraform's, whose stand-in can take over the process.
 var linkedDrivers = map[kind.Kind]func(*workspace.Workspace) kind.Driver{
 	cloudformation.Kind: cloudformationdriver.New,
+	ansible.Kind:        ansibledriver.New,
 }
 
 func (r *Runner) driverOf(k kind.Kind, w *workspace.Workspace) kind.Driver {

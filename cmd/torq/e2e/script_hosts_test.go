@@ -17,12 +17,13 @@ func init() {
 }
 
 // sshServerCommand runs OpenSSH at 127.0.0.1:$SSH_PORT with the key $SSH_HOST_KEY.
-// $SSH_USER, whose home is $SSH_HOME, logs in with $SSH_KEY, which is also the file ssh_key.
+// $SSH_USER, whose home is $SSH_HOME, logs in with $SSH_KEY, which is also the file ssh_key. The client is in $SSH_BIN.
 func sshServerCommand(ts *testscript.TestScript, _ []string) {
 	const user = "deploy"
 	sshd := hosttest.ServeSSH(scriptT{ts}, user, hosttest.SFTP)
 	ts.Setenv("SSH_PORT", strconv.Itoa(sshd.Address.Port))
 	ts.Setenv("SSH_USER", user)
+	ts.Setenv("SSH_BIN", hosttest.OpenSSH(scriptT{ts}))
 	ts.Setenv("SSH_HOME", sshd.Home)
 	ts.Setenv("SSH_HOST_KEY", strings.TrimSpace(sshd.HostKey.Public))
 	ts.Setenv("SSH_KEY", sshd.UserKey.Private)
