@@ -90,7 +90,7 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{withGrain("{kind: shell, spec: {activities: {deploy: {commands: [a]}}, on-destroy: {commands: [b]}}}"), refused, `"on-destroy"`},
 		{withGrain("{kind: helm, spec: {source: {path: a}}}"), refused, `"helm"`},
 		{withGrain("{kind: kubernetes, spec: {sources: [{path: a}]}}"), refused, `"kubernetes"`},
-		{withGrain("{kind: ansible, spec: {inventory-file: {all: {}}}}"), refused, `"ansible"`},
+		{withGrain("{kind: ansible, spec: {source: {path: a.yml}, built-in: true}}"), refused, `"built-in"`},
 		{withGrain("{kind: aws-cdk, spec: {region: a}}"), refused, `"aws-cdk"`},
 		{module("", "") + "workflow: {scope: env}", refused, `"workflow"`},
 		{module("", "") + "env_references: {a: null}", refused, `"env_references"`},
