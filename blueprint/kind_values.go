@@ -2,6 +2,7 @@ package blueprint
 
 import (
 	"github.com/torq-env/torq/blueprint/internal/template"
+	"github.com/torq-env/torq/grain"
 )
 
 // kindValue is what a grain gives for a key that its kind defines, or for one item of it. One of the rest is set.
