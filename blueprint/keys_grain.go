@@ -43,7 +43,8 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 		guards("approve", "auto-apply"),
 	read("inputs", pairsShape, "A module's variables, a nested blueprint's inputs or a shell grain's variables. The name _ spreads an object."),
 	read("env-vars", pairsShape, "Environment variables. Names may be templates, and the name _ spreads an object."),
-	read("authentication", anyShape, "A list of the space's credentials, by name, which become environment variables.").guards(),
+	read("authentication", either(textOrNull, roleSection.shape(), listOf(either(textShape, roleSection.shape()))),
+		"The space's credentials, by name, which become environment variables, and an AWS role to assume.").guards(),
 	read("outputs", listOf(textShape), "Outputs that the grain must have."),
 	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(kindsThatList("scripts", unsupportedKinds...)...).guards(),
 	read("state", templated(choice(states...)), "Who keeps the state, and whether one that exists may be adopted. The default is auto.").

@@ -209,3 +209,52 @@ func TestMistakesInAModulesSettings(t *testing.T) {
 		}
 	}
 }
+
+func TestARoleBecomesTwoVariables(t *testing.T) {
+	const arn = "arn:aws:iam::123456789012:role/deploy"
+	for written, want := range map[string]struct {
+		id          blueprint.Value
+		credentials []string
+	}{
+		"{role-arn: '" + arn + "'}": {id: plain(`""`)},
+		"[a, {role-arn: '" + arn + "', external-id: << .inputs.secret >>}, b]": {sensitive(`"hunter2"`), []string{"a", "b"}},
+	} {
+		spec, err := renderApp(t, withSpec("authentication: "+written))
+		wantEqual(t, values{"TORQ_AWS_ROLE_ARN": plain(`"` + arn + `"`), "TORQ_AWS_EXTERNAL_ID": want.id}, spec.EnvVars, err)
+		wantEqual(t, want.credentials, spec.Credentials, err)
+	}
+
+	// A teardown has the external id of its own time.
+	spec, err := renderApp(t, withSpec("authentication: {role-arn: '"+arn+"', external-id: << .params.count >>}"))
+	check(t, err)
+	spec, err = blueprint.Rerender(spec.DeferredTemplates, blueprint.Scope{Params: values{"count": plain(`"new"`)}})
+	wantEqual(t, values{"TORQ_AWS_ROLE_ARN": plain(`"` + arn + `"`), "TORQ_AWS_EXTERNAL_ID": plain(`"new"`)}, spec.EnvVars, err)
+}
+
+func TestMistakesInRolesBinariesAndOverrides(t *testing.T) {
+	const role, sum = "role-arn: 'arn:aws:iam::123456789012:role/a'", "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
+	for written, want := range map[string]string{
+		"authentication: {role-arn: deploy}":                          "role-arn must look like",
+		"authentication: {external-id: a}":                            `needs the key "role-arn"`,
+		"authentication: {" + role + ", externalid: a}":               `did you mean "external-id"?`,
+		"authentication: [{" + role + "}, {external-id: a}]":          "put role-arn and external-id in one item",
+		"binary: terraform.zip":                                       "not an https:// or http:// address",
+		"binary: 'https://me:hunter2@example.test/a.zip'":             "cannot hold a user or a password",
+		"binary: 'https://example.test/a.zip?checksum=md5:abc'":       "write the checksum as ?checksum=sha256:",
+		"binary: {url: 'https://example.test/a.zip', sha256: abc}":    "64 hexadecimal digits",
+		"binary: {sha256: " + sum + "}":                               `binary needs the key "url"`,
+		"provider-overrides: [{source: hashicorp/aws}]":               `needs the key "name"`,
+		"provider-overrides: [{name: null, source: a/b}]":             "name has no value",
+		"provider-overrides: [{name: aws}, null]":                     "this item of provider-overrides is empty",
+		"provider-overrides: [{name: hashicorp/aws}]":                 "an address goes in source",
+		"provider-overrides: [{name: aws, version: new}]":             "neither a version",
+		"provider-overrides: [{name: aws, region: eu-west-1}]":        `unknown key "region" in provider-overrides`,
+		"provider-overrides: {name: aws}":                             "must be a list",
+		"scripts: {pre-tf-init: {source: {path: a}, outputs: [a-b]}}": "cannot be an output",
+	} {
+		_, diagnostics := parse(module("", written))
+		if len(diagnostics) != 1 || !diagnostics.HasErrors() || !strings.Contains(diagnostics[0].Message, want) {
+			t.Errorf("%s: want %s, got:\n%s", written, want, diagnostics)
+		}
+	}
+}

@@ -186,18 +186,6 @@ func (p *parser) agent(s *grainSpec, n *document.Node) {
 	p.kindKey(s, permissionsKey, permissionsKey.Name, given(p.fields(f["kubernetes"], podSection)[permissionsKey.Name]))
 }
 
-func (p *parser) authentication(s *grainSpec, n *document.Node) {
-	if isEmpty(n) {
-		return
-	}
-	if n.Kind == document.Map || slices.ContainsFunc(n.Items, func(item *document.Node) bool { return item.Kind == document.Map }) {
-		p.refuse(n.Place, "authentication as a map; list the names of credentials, which `torq credential set` adds")
-		p.value(n) // for its references
-		return
-	}
-	s.credentials = p.nameLists(n, credentialsSetting)
-}
-
 func (p *parser) grainInputs(s *grainSpec, n *document.Node) {
 	checkName := parseName
 	if s.shell != nil {

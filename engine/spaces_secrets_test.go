@@ -258,7 +258,7 @@ func TestABadCredentialIsRefusedWithoutItsValues(t *testing.T) {
 	failsWith(t, errOf(s.Spaces.SetCredential(t.Context(), as("dev", access.Developer), spaces.CredentialChange{})), fault.ErrForbidden)
 	failsWith(t, s.Spaces.RemoveCredential(t.Context(), alice, "c"), fault.ErrNotFound, "credential list")
 	s.refuses(blueprintOf("", module("app", "", "authentication: [c]")), fault.ErrInvalid, `unknown credential "c"`, "torq credential set")
-	s.refuses(blueprintOf("", module("app", "", "authentication: {role-arn: x}")), fault.ErrInvalid, "authentication as a map")
+	s.refuses(blueprintOf("", module("app", "", "authentication: {role-arn: x}")), fault.ErrInvalid, "role-arn must look like")
 }
 
 func TestEachChangeOfASecretIsAudited(t *testing.T) {

@@ -175,7 +175,9 @@ func (in *Instance) markDeployed() {
 // IsToBeRemoved is true if the round is to destroy the instance.
 func (in *Instance) IsToBeRemoved() bool { return in.Leaving() && in.HoldsResources() && !in.kept() }
 
-func (in *Instance) kept() bool { return in.HoldsResources() && !in.Reserved && (in.Keep || in.WasKept) }
+func (in *Instance) kept() bool {
+	return in.HoldsResources() && !in.Reserved && (in.Keep || in.WasKept)
+}
 
 // resourceDeps lists the nearest instances whose resources an instance's own may need.
 func (g Graph) resourceDeps(in *Instance, known map[string][]string) []string {

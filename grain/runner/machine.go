@@ -9,6 +9,7 @@ import (
 
 	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/internal/rpc"
+	"github.com/torq-env/torq/grain/runner/internal/awsrole"
 	"github.com/torq-env/torq/grain/runner/internal/gitaccess"
 	"github.com/torq-env/torq/grain/source"
 	"github.com/torq-env/torq/grain/tool"
@@ -49,6 +50,10 @@ func (localMachine) Unpack(archive io.Reader, digest, dir string) error {
 }
 
 func (localMachine) LendGitAccess(w *workspace.Workspace) error { return gitaccess.Lend(w) }
+
+func (localMachine) LendRole(ctx context.Context, w *workspace.Workspace, role workspace.Role) (process.Environ, func(), error) {
+	return awsrole.Lend(ctx, w, role)
+}
 
 // A worker cannot write to the shared caches, so it asks its agent. Both ends of those calls follow.
 

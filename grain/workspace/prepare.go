@@ -28,7 +28,9 @@ func (w *Workspace) Prepare(ctx context.Context) error {
 		return err
 	}
 	w.BaseEnviron = maps.Clone(w.Environ)
-	if err := w.machine.LendGitAccess(w); err != nil {
+	if err := w.assumeRole(ctx, w.Spec.EnvVars); err != nil {
+		return err
+	} else if err := w.machine.LendGitAccess(w); err != nil {
 		return fmt.Errorf("use-store-credentials: %w", err)
 	}
 	w.Progress(grain.Progress{Step: "preparing"})

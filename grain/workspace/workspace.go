@@ -44,6 +44,8 @@ type Machine interface {
 	Unpack(archive io.Reader, digest, dir string) error
 	// LendGitAccess has git use the credentials of the run's repository.
 	LendGitAccess(w *Workspace) error
+	// LendRole assumes a role with the run's variables, and returns those that lead to the role until stop is called.
+	LendRole(ctx context.Context, w *Workspace, role Role) (variables process.Environ, stop func(), err error)
 }
 
 // Workspace is the state of one run, and all that its driver may use.
@@ -73,7 +75,7 @@ type Workspace struct {
 	// Mu guards the remaining fields. Only a driver whose tools call back while a hook runs needs it.
 	Mu      sync.Mutex
 	Environ process.Environ
-	// BaseEnviron is Environ before git access, workspace directories or hooks added to it.
+	// BaseEnviron is Environ before a role, git access, workspace directories or hooks added to it.
 	BaseEnviron process.Environ
 	// Chosen are the tool versions for the server to record. A driver sets them, and Outputs.
 	Chosen  grain.Tools
@@ -86,6 +88,8 @@ type Workspace struct {
 	warnings   []string
 	// hookOutputs are those that this run's hooks have set, or those of the run that made its approved plan.
 	hookOutputs map[string]grain.Output
+	// stops are called when the run ends.
+	stops []func()
 	// snapshotDirs has the folder of each unpacked snapshot, by its digest.
 	snapshotDirs map[string]string
 }
@@ -110,6 +114,9 @@ func (w *Workspace) Finish(_ context.Context, _ *grain.Result, err error) error 
 // Close ends the run's scripts and its log, and adds to its result what the run has gathered.
 func (w *Workspace) Close(result *grain.Result) {
 	w.Scripts.Close()
+	for _, stop := range w.stops {
+		stop()
+	}
 	_, _ = w.Stdout.Close(), w.Stderr.Close()
 	result.Warnings = w.warnings
 	// Until an apply has begun, nothing has been left.

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/store"
 )
 
@@ -59,9 +59,7 @@ var clouds = map[string]cloud{
 			{name: roleARN, variables: words("AWS_ROLE_ARN")},
 			{name: "region", variables: words("AWS_REGION AWS_DEFAULT_REGION")},
 		},
-		displaces: words(`AWS_ACCESS_KEY* AWS_SECRET_KEY AWS_SECRET_ACCESS_KEY AWS_SESSION_TOKEN AWS_SECURITY_TOKEN AWS_CREDENTIAL_EXPIRATION
-			AWS_PROFILE AWS_DEFAULT_PROFILE AWS_ROLE_* AWS_WEB_IDENTITY_* AWS_CONTAINER_* TG_IAM_* TERRAGRUNT_IAM_*
-			TG_AUTH_PROVIDER_CMD TERRAGRUNT_AUTH_PROVIDER_CMD`),
+		displaces:      grain.AWSIdentityVariables,
 		markerVariable: "AWS_ACCESS_KEY_ID",
 		validate:       validateAWS,
 	},
@@ -119,8 +117,6 @@ func requireFields(values map[string]string, names ...string) error {
 	return nil
 }
 
-var arn = regexp.MustCompile(`^arn:aws[a-z-]*:iam::\d{12}:role/\S+$`)
-
 func validateAWS(values map[string]string) error {
 	role, hasKeys := values[roleARN], values["access-key-id"]+values["secret-access-key"]+values["session-token"] != ""
 	switch {
@@ -128,10 +124,8 @@ func validateAWS(values map[string]string) error {
 		return errors.New("give either access-key-id and secret-access-key, or role-arn and no keys")
 	case hasKeys:
 		return requireFields(values, "access-key-id", "secret-access-key")
-	case !arn.MatchString(role):
-		return errors.New("role-arn must look like arn:aws:iam::123456789012:role/NAME")
 	}
-	return nil
+	return grain.CheckRoleARN(role)
 }
 
 // googleKey is a service account's key file, or a user's.

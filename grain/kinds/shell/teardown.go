@@ -59,10 +59,9 @@ func (d *driver) destroyOne(ctx context.Context, r destroyRun, index, of int) er
 		d.Note("deployment %d of %d, newest first: %s", index+1, of, r.title())
 		dir = filepath.Join(dir, fmt.Sprint("deployment-", index+1))
 	}
-	for name, value := range r.EnvVars {
-		d.Environ[name] = value.Text()
+	if err := d.UseEnvVars(ctx, r.EnvVars); err != nil {
+		return err
 	}
-	d.MaskSecretVariables(d.Environ)
 	c := &commandRun{driver: d, activity: r.Destroy, inputs: r.Inputs, phase: "destroy"}
 	if err := c.setUp(ctx, dir, r.Outputs); err != nil {
 		return err

@@ -45,6 +45,9 @@ func (r *run) digestAccess() {
 			r.addAccess(name, value)
 		}
 	}
+	if role, has := r.Spec.EnvVars[grain.RoleARNVariable]; has {
+		r.addAccess("the role in authentication", role.Text())
+	}
 	// A plan shows only where these are read from, and not their values.
 	for _, override := range terraform.ProviderOverrides(r.Spec) {
 		block := strings.TrimSuffix(override.Name+"."+override.Attributes["alias"].Text(), ".")

@@ -2,42 +2,21 @@ package session
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"os"
-	"strings"
-	"syscall"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+
+	"github.com/torq-env/torq/grain/internal/awslogin"
 )
 
 // This file runs in the child process, whose environment is the run's.
 
-// loginArgument, followed by a region, makes any program that imports this package log in, print the answer and exit.
-const loginArgument = "--torq-aws-login"
+const loginTask awslogin.Task[struct{}, login] = "--torq-aws-login"
 
-func init() {
-	if len(os.Args) != 3 || os.Args[1] != loginArgument {
-		return
-	}
-	found, err := logIn(context.Background(), os.Args[2])
-	if err != nil {
-		// The SDK quotes all that a credential_process has printed, if that is not JSON.
-		if before, _, quotes := strings.Cut(err.Error(), "parse failed of process output"); quotes {
-			err = errors.New(before + "its output is not the JSON that the SDK expects")
-		}
-		found = login{Failure: Explain(err), Transient: IsTransient(err)}
-	}
-	if json.NewEncoder(os.Stdout).Encode(found) != nil {
-		syscall.Exit(1)
-	}
-	// Not os.Exit, in which the race detector waits for a second.
-	syscall.Exit(0)
-}
+func init() { loginTask.Handle(logIn) }
 
 // login is what the SDK makes of an environment.
 type login struct {
@@ -50,19 +29,11 @@ type login struct {
 	MaxAttempts                        int
 	// CABundle is the path of a file.
 	CABundle string
-
-	Failure   string
-	Transient bool
 }
 
-func logIn(ctx context.Context, region string) (found login, err error) {
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithRegion(region))
-	if err != nil {
-		return found, fmt.Errorf("read the AWS settings: %w", err)
-	}
+func logIn(ctx context.Context, cfg aws.Config, _ struct{}) (found login, err error) {
 	if found.Credentials, err = cfg.Credentials.Retrieve(ctx); err != nil {
-		//nolint:errorlint // an agent outside EC2 fails to reach the metadata service, and that is not transient
-		return found, fmt.Errorf("found no AWS credentials; name one in the grain's `authentication`, or give the agent its own (%v)", err)
+		return found, err
 	}
 	caller, err := sts.NewFromConfig(cfg).GetCallerIdentity(ctx, nil)
 	if err != nil {

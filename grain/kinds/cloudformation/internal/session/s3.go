@@ -18,6 +18,8 @@ import (
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/smithy-go/encoding/httpbinding"
+
+	"github.com/torq-env/torq/grain/internal/awslogin"
 )
 
 // The SDK's client for S3 is larger than all the rest of it together, and torq makes only three calls.
@@ -124,7 +126,7 @@ func (s *Session) callS3(ctx context.Context, method string, o *Object, content 
 	var said struct{ Code, Message string }
 	_ = xml.Unmarshal(answer.body, &said) // a proxy's answer has only its status
 	text := fmt.Sprintf("%s %s: %s (%s)", method, o, cmp.Or(said.Message, http.StatusText(answer.status)), cmp.Or(said.Code, fmt.Sprint(answer.status)))
-	return answer, failure{text, answer.status >= http.StatusInternalServerError}
+	return answer, awslogin.Failure{Text: text, Transient: answer.status >= http.StatusInternalServerError}
 }
 
 func (s *Session) sendToS3(ctx context.Context, method string, o Object, content []byte, signed bool) (answer s3Answer, err error) {

@@ -1,19 +1,14 @@
 // Package session connects one run to AWS, with that run's variables and no others.
 //
-// The SDK reads its settings from the environment of the process, in many places, and a run may share its process with
-// the agent and with other runs. So a child process, which has exactly the run's variables, goes through the SDK's usual
-// search: keys, profiles, SSO, web identity, credential_process, a container's or an instance's role. It prints the
-// credentials and endpoints that it found, and the clients here are built from that answer alone.
+// A child process logs in, as package awslogin explains. It answers with the credentials and endpoints that it found,
+// and the clients here are built from that answer alone.
 package session
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/json"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -23,18 +18,16 @@ import (
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
-	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
-	"github.com/aws/smithy-go"
 	"golang.org/x/net/http/httpproxy"
 
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
 const (
 	// requestTimeout bounds one try of a call, so that a silent peer does not use up the run's time.
 	requestTimeout = time.Minute
-	loginTimeout   = 2 * time.Minute
 	// attempts is more than the SDK's three, since CloudFormation throttles an account's calls early.
 	attempts = 6
 	// renewEarly keeps credentials from expiring between the signing of a call and its arrival.
@@ -98,27 +91,10 @@ func Open(ctx context.Context, settings Settings) (*Session, error) {
 // Close drops the session's connections.
 func (s *Session) Close() { s.http.CloseIdleConnections() }
 
-func (s Settings) logIn(ctx context.Context) (found login, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return found, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, loginTimeout)
-	defer cancel()
-	var answer bytes.Buffer
-	var stderr process.Tail
-	err = process.Command{
-		Path: self, Args: []string{loginArgument, s.Region}, Dir: s.Dir, Environ: s.Environ, Stdout: &answer, Stderr: &stderr,
-	}.Run(ctx)
-	if err := cmp.Or(ctx.Err(), err, json.Unmarshal(answer.Bytes(), &found)); err != nil {
-		found.Failure = err.Error()
-	}
+func (s Settings) logIn(ctx context.Context) (login, error) {
+	found, err := loginTask.Run(ctx, awslogin.Settings{Region: s.Region, Environ: s.Environ, Dir: s.Dir}, struct{}{})
 	s.Mask(found.Credentials.SecretAccessKey, found.Credentials.SessionToken)
-	if found.Failure != "" {
-		// A credential_process says on stderr why it failed.
-		return found, failure{strings.TrimSpace("log in to AWS: " + found.Failure + "\n" + stderr.String()), found.Transient}
-	}
-	return found, nil
+	return found, err
 }
 
 func (s Settings) httpClient(caBundle string) (*http.Client, error) {
@@ -150,28 +126,8 @@ func (s Settings) httpClient(caBundle string) (*http.Client, error) {
 	return &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: noRedirects}, nil
 }
 
-// failure is an error that did not come straight from the SDK.
-type failure struct {
-	text      string
-	transient bool
-}
-
-func (f failure) Error() string { return f.text }
-
-// RetryableError is how the SDK asks.
-func (f failure) RetryableError() bool { return f.transient }
-
 // IsTransient reports whether an error is throttling, an outage of AWS or a broken connection.
-func IsTransient(err error) bool {
-	return err != nil && retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err) == aws.TrueTernary
-}
+func IsTransient(err error) bool { return awslogin.IsTransient(err) }
 
 // Explain returns an error's text, with AWS's own message in place of the SDK's layers around it.
-func Explain(err error) string {
-	call, isCall := errors.AsType[*smithy.OperationError](err)
-	answer, answered := errors.AsType[smithy.APIError](err)
-	if !isCall || !answered {
-		return err.Error()
-	}
-	return strings.Replace(err.Error(), call.Error(), fmt.Sprintf("%s: %s (%s)", call.Operation(), answer.ErrorMessage(), answer.ErrorCode()), 1)
-}
+func Explain(err error) string { return awslogin.Explain(err) }
