@@ -78,7 +78,6 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 	foreign("sources", anyShape, "The manifests of a Kubernetes grain.", unsupportedKinds...),
 	foreign("commands", anyShape, "Helm commands to run before the install.", unsupportedKinds...),
 	foreign("command-arguments", anyShape, "More arguments for Helm or Ansible.", unsupportedKinds...),
-	foreign("namespace", anyShape, "The old form of target-namespace.", unsupportedKinds...),
 	foreign("target-namespace", anyShape, "The Kubernetes namespace to deploy to.", unsupportedKinds...),
 	foreign("release", anyShape, "The name of a Helm release.", unsupportedKinds...),
 	foreign("values-files", anyShape, "Files of Helm values.", unsupportedKinds...),

@@ -88,8 +88,8 @@ func TestNothingIsIgnoredInSilence(t *testing.T) {
 		{withGrain("{kind: shell, destroy: {commands: [b]}, spec: {activities: {deploy: {commands: [a]}}}}"), invalid, `"destroy" belongs under activities`},
 
 		{withGrain("{kind: shell, spec: {activities: {deploy: {commands: [a]}}, on-destroy: {commands: [b]}}}"), refused, `"on-destroy"`},
-		{withGrain("{kind: helm, spec: {source: {path: a}}}"), refused, `"helm"`},
-		{withGrain("{kind: kubernetes, spec: {sources: [{path: a}]}}"), refused, `"kubernetes"`},
+		{withGrain("{kind: arm, spec: {source: {path: a}}}"), refused, `"arm"`},
+		{withGrain("{kind: argocd, spec: {application: a}}"), refused, `"argocd"`},
 		{withGrain("{kind: ansible, spec: {source: {path: a.yml}, built-in: true}}"), refused, `"built-in"`},
 		{withGrain("{kind: aws-cdk, spec: {region: a}}"), refused, `"aws-cdk"`},
 		{module("", "") + "workflow: {scope: env}", refused, `"workflow"`},

@@ -60,10 +60,7 @@ func (p *parser) kindKey(s *grainSpec, k kind.Key, name string, n *document.Node
 		add(kindValue{name: name, source: p.source(n)})
 	case kind.Sources:
 		for i, item := range p.mapOrList(n, name) {
-			if item.Get("source") != nil {
-				item = p.fields(item, listedSourceSection)["source"]
-			}
-			add(kindValue{name: grain.ItemKey(name, i), source: p.source(item)})
+			add(kindValue{name: grain.ItemKey(name, i), source: p.listedSource(item)})
 		}
 	case kind.Hook:
 		s.hooks = append(s.hooks, p.hook(name, n))

@@ -46,7 +46,7 @@ func rowOf(own kind.Key, flat string) key {
 	row := read(own.Name, map[kind.Type]*shape{
 		kind.Text: textOrNull, kind.Value: anyShape, kind.Pairs: pairsShape, kind.Words: either(textOrNull, listOf(textShape)),
 		kind.Commands: listOf(textShape), kind.Source: sourceSection.shape(), kind.Hook: hookSection.shape(),
-		kind.Sources: listOf(either(sourceSection.shape(), listedSourceSection.shape())),
+		kind.Sources: listOf(listedSourceSection.shape()),
 	}[own.Type], own.About).alsoSpelled(own.Old...).guards()
 	switch {
 	case own.Type == kind.Sections:
@@ -68,9 +68,9 @@ func sectionOf(own kind.Key, flat string) *section {
 	return inside
 }
 
-var listedSourceSection = &section{id: "listed-source", name: "an item of a list of sources", home: "beside source", keys: []key{
-	read("source", sourceSection.shape(), "Where the file is.").mandatory(),
-}}
+var listedSourceSection = &section{id: "listed-source", name: "an item of a list of sources", home: "in an item", keys: append([]key{
+	read("source", sourceSection.shape(), "Where the file is. Its keys may also stand in the item itself."),
+}, sourceSection.keys...)}
 
 // permissionsKey is built in, since Torque writes it under agent.kubernetes. A spec has it like a kind's own Section.
 var permissionsKey = kind.Key{Name: "permissions", Type: kind.Section, About: "A Secret in the agent's cluster that holds the kubeconfig of the cluster to deploy to.", Keys: []kind.Key{

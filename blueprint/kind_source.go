@@ -51,3 +51,13 @@ func checkFetchedAddress(text string) error {
 func replacesSource(kindName string, spec fields) bool {
 	return slices.ContainsFunc(kinds.Keys(kindName), func(k kind.Key) bool { return k.ReplacesSource && spec.mentions(k.Name) })
 }
+
+func (p *parser) listedSource(item *document.Node) *source {
+	f := p.fields(item, listedSourceSection)
+	if !f.mentions("source") {
+		return p.sourceAt(f, f["store"], p.require(f, "path", item, "source"))
+	} else if len(f) > 1 {
+		p.errorf(item.Place, "this item has keys beside source; put them all under it")
+	}
+	return p.source(f["source"])
+}

@@ -179,7 +179,7 @@ var mistakes = []struct{ source, want string }{
 	{withGrain("{kind: terraform}"), `3:3: grain "a" needs the key "spec"`},
 	{withGrain("{kind: terraform, spec: {source: {store: s}}}"), `3:39: source needs the key "path"`},
 	{withGrain("{kind: terafrom, spec: {source: {path: .}}}"), `3:13: unknown kind "terafrom"`},
-	{withGrain("{kind: helm, spec: {commands: []}}"), `3:13: warning: this version of torq does not support grains of kind "helm"`},
+	{withGrain("{kind: arm, spec: {region: a}}"), `3:13: warning: this version of torq does not support grains of kind "arm"`},
 	{withSpec("inputs: [{_: x}]"), "14:20: _: only an object can be spread"},
 	{withSpec("inputs: [a=b]"), `14:16: inputs takes "name: value" pairs, not text`},
 

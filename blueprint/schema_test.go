@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/blueprint"
+	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds"
 )
 
@@ -113,7 +114,7 @@ func TestSchemaAndParserKnowTheSameKeys(t *testing.T) {
 			for _, k := range kinds.All {
 				// Only a grain of the kind reads a section that the kind defines.
 				for _, key := range k.Keys() {
-					if key.Keys != nil && strings.Contains(p.around, "{spec: {"+key.Name+":") {
+					if (key.Keys != nil || key.Type == kind.Sources) && strings.Contains(p.around, "{spec: {"+key.Name+":") {
 						source = strings.Replace(source, "{spec:", "{kind: "+k.Name()+", spec:", 1)
 					}
 				}

@@ -23,7 +23,7 @@ func TestABrokenBlueprintIsListedAndHidesNoOther(t *testing.T) {
 	repo, commit := s.newRepo("v1", map[string]string{
 		"blueprints/web.yaml": blueprintOf(published, module("app", "")), "blueprints/web.yml": single,
 		"blueprints/broken.yaml": "spec_version: 2\ngrains: [", "blueprints/huge.yaml": strings.Repeat("#", 2<<20),
-		"blueprints/chart.yaml": blueprintOf("", declare("a", "helm", "", "source: {path: .}")),
+		"blueprints/chart.yaml": blueprintOf("", declare("a", "argocd", "", "source: {path: .}")),
 		"blueprints/notes.md":   "", "blueprints/.hidden.yaml": single, "blueprints/old/web.yaml": single, "other.yaml": single,
 	})
 	equal(t, s.connect("infra", repo).Blueprints, 5)

@@ -214,10 +214,10 @@ func TestErrorsInNestedBlueprintsStopTheLaunch(t *testing.T) {
 	wraps := func(path string) string { return blueprintOf("", nest("n", "", path)) }
 	files := map[string]string{
 		"infra.yaml": infra, "a.yaml": wraps("b"), "b.yaml": wraps("a.yaml"), "broken.yaml": "spec_version: 2\ngrains: {x: {}}",
-		"helm.yaml":  blueprintOf("", declare("chart", "helm", "", "source: {path: module}")),
-		"lost.yaml":  blueprintOf("", declare("db", "terraform", "", "source: {path: nowhere}")),
-		"wide.yaml":  blueprintOf("", with(module("m", ""), "matrix: {i: << until 600 >>}")),
-		"deep9.yaml": single,
+		"argocd.yaml": blueprintOf("", declare("chart", "argocd", "", "source: {path: module}")),
+		"lost.yaml":   blueprintOf("", declare("db", "terraform", "", "source: {path: nowhere}")),
+		"wide.yaml":   blueprintOf("", with(module("m", ""), "matrix: {i: << until 600 >>}")),
+		"deep9.yaml":  single,
 	}
 	for depth := 1; depth < 9; depth++ {
 		files[fmt.Sprintf("deep%d.yaml", depth)] = wraps(fmt.Sprint("deep", depth+1))
@@ -228,7 +228,7 @@ func TestErrorsInNestedBlueprintsStopTheLaunch(t *testing.T) {
 		"limit of 8 deep":                      wraps("deep1"),
 		"the blueprint none is not in":         wraps("none"),
 		`broken.yaml:2:10: grain "x" needs`:    wraps("broken"),
-		"helm":                                 wraps("helm"),
+		"argocd":                               wraps("argocd"),
 		"lost.yaml:8:22: the source folder":    wraps("lost"),
 		`infra.yaml: input "vpc" is required`:  wraps("infra"),
 		`unknown input "vcp"; did you mean`:    blueprintOf("", nest("n", "", "infra", "inputs: {vcp: v}")),

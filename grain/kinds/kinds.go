@@ -8,6 +8,8 @@ import (
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds/ansible"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
+	"github.com/torq-env/torq/grain/kinds/helm"
+	"github.com/torq-env/torq/grain/kinds/kubernetes"
 	"github.com/torq-env/torq/grain/kinds/provision"
 	"github.com/torq-env/torq/grain/kinds/shell"
 	"github.com/torq-env/torq/grain/kinds/terraform"
@@ -20,6 +22,8 @@ var All = []kind.Kind{
 	terraform.OpenTofu,
 	ansible.Kind,
 	cloudformation.Kind,
+	helm.Kind,
+	kubernetes.Kind,
 	shell.Kind,
 	provision.Kind,
 }

@@ -7,6 +7,10 @@ import (
 	ansibledriver "github.com/torq-env/torq/grain/kinds/ansible/driver"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	cloudformationdriver "github.com/torq-env/torq/grain/kinds/cloudformation/driver"
+	"github.com/torq-env/torq/grain/kinds/helm"
+	helmdriver "github.com/torq-env/torq/grain/kinds/helm/driver"
+	"github.com/torq-env/torq/grain/kinds/kubernetes"
+	kubernetesdriver "github.com/torq-env/torq/grain/kinds/kubernetes/driver"
 	terraformdriver "github.com/torq-env/torq/grain/kinds/terraform/driver"
 	"github.com/torq-env/torq/grain/workspace"
 )
@@ -16,6 +20,8 @@ import (
 var linkedDrivers = map[kind.Kind]func(*workspace.Workspace) kind.Driver{
 	cloudformation.Kind: cloudformationdriver.New,
 	ansible.Kind:        ansibledriver.New,
+	helm.Kind:           helmdriver.New,
+	kubernetes.Kind:     kubernetesdriver.New,
 }
 
 func (r *Runner) driverOf(k kind.Kind, w *workspace.Workspace) kind.Driver {

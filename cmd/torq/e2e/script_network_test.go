@@ -22,6 +22,7 @@ import (
 
 func init() {
 	define("receiver FILE", receiverCommand)
+	define("file-server DIR", fileServerCommand)
 	define("certificate [IP]", certificateCommand)
 	define("verify-identity ISSUER FILE", verifyIdentityCommand)
 }
@@ -83,4 +84,11 @@ func verifyIdentityCommand(ts *testscript.TestScript, args []string) {
 	ts.Check(err)
 	ts.Setenv("IDENTITY", raw)
 	fmt.Fprintln(ts.Stdout(), token.Subject, token.Expiry.Sub(token.IssuedAt))
+}
+
+// fileServerCommand serves a folder at $FILES until the script ends.
+func fileServerCommand(ts *testscript.TestScript, args []string) {
+	server := httptest.NewServer(http.FileServer(http.Dir(ts.MkAbs(args[0]))))
+	ts.Defer(server.Close)
+	ts.Setenv("FILES", server.URL)
 }

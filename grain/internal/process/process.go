@@ -59,17 +59,19 @@ func (e Environ) List() []string {
 
 // Command is a child that holds no state, and so may be stopped at any time.
 type Command struct {
-	Path           string
-	Args           []string
-	Dir            string
-	Environ        Environ
+	Path    string
+	Args    []string
+	Dir     string
+	Environ Environ
+	// Stdin is for Run alone. A Group gives its commands none.
+	Stdin          io.Reader
 	Stdout, Stderr io.Writer
 }
 
 // Run waits for the command. When ctx ends, it stops the command and all that it started.
 func (c Command) Run(ctx context.Context) error {
 	cmd := exec.CommandContext(ctx, c.Path, c.Args...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = c.Dir, c.Environ.List(), c.Stdout, c.Stderr
+	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = c.Dir, c.Environ.List(), c.Stdin, c.Stdout, c.Stderr
 	// After a gentler signal, an orphaned Terragrunt lingers, and then kills a Terraform that is slow to save its state.
 	cmd.SysProcAttr = OwnGroup(syscall.SIGKILL)
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

@@ -1,0 +1,177 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/helm"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/session"
+)
+
+// recordTimeout bounds the look at what Helm has made, which follows a cancel too.
+const recordTimeout = 30 * time.Second
+
+func (d *driver) deploy(ctx context.Context, upgrades bool) error {
+	if err := d.JoinNamespace(ctx); err != nil {
+		return err
+	}
+	var helmErr error
+	if upgrades {
+		d.Step("apply")
+		helmErr = d.upgrade(ctx)
+	}
+	lasting, stop := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer stop()
+	live, err := d.recordLive(lasting)
+	if helmErr != nil {
+		return errors.Join(helmErr, d.explain(lasting, live), err)
+	} else if err != nil {
+		return err
+	}
+	// Helm has pruned what the last good revision had, but not what only a failed one made.
+	if err := d.Delete(ctx, d.compared.pruned); err != nil {
+		return err
+	} else if err := d.WaitReady(ctx, live[declared]); err != nil {
+		return err
+	}
+	last := d.history.Last()
+	if upgrades && last.Info.Notes != "" {
+		fmt.Fprintln(d.Stdout, strings.TrimRight(last.Info.Notes, "\n"))
+	}
+	d.Outputs = kind.Outputs(map[string]string{
+		"release": d.Release, "namespace": d.Namespace, "revision": fmt.Sprint(last.Version), "chart_version": last.Chart.Metadata.Version,
+	})
+	return d.RunPostInstall(ctx, helm.PostInstall)
+}
+
+func (d *driver) upgrade(ctx context.Context) error {
+	dir := filepath.Join(d.Dir, "frozen")
+	valueArgs, err := d.rendered.writeValues(filepath.Join(d.Dir, "applied-values"))
+	if err := errors.Join(err, d.rendered.freeze(dir), d.disown(ctx)); err != nil {
+		return err
+	}
+	args := slices.Concat([]string{"upgrade", d.Release, dir, "--install", "--reset-values"}, d.placeArgs(), valueArgs,
+		[]string{"--labels", session.OwnerMark + "=" + d.Instance, "--timeout", d.timeout()}, d.flags.args(forValues|forApply))
+	if d.Adopts() && d.helmIs(">= 3.17") {
+		args = append(args, "--take-ownership")
+	}
+	// The plan has shown the fields that others have changed. Without server-side apply, Helm always takes those back.
+	if d.helmIs(">= 4") && d.history.Last().ApplyMethod == "ssa" && !d.flags.has("server-side") && !d.flags.has("force-replace") && !d.flags.has("force") {
+		args = append(args, "--force-conflicts")
+	}
+	_, err = d.run(ctx, args...)
+	return err
+}
+
+func (d *driver) placeArgs() []string { return []string{"--namespace", d.Namespace} }
+
+// timeout is what Helm allows each of its hooks.
+func (d *driver) timeout() string {
+	limit, _ := d.WaitLimit()
+	return limit.String()
+}
+
+// disown takes objects that have become somebody else's out of the release, since Helm deletes by name.
+func (d *driver) disown(ctx context.Context) error {
+	if len(d.compared.strangers) == 0 {
+		return nil
+	}
+	isStranger := func(o manifest.Object) bool {
+		ref := o.Ref()
+		inOwn := ref
+		inOwn.Namespace = d.Namespace
+		return d.compared.strangers[ref.String()] || ref.Namespace == "" && d.compared.strangers[inOwn.String()]
+	}
+	for _, revision := range d.history {
+		if err := revision.Drop(ctx, d.Client, isStranger); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// recordLive records what exists now that Helm has stopped, and returns that by its roles.
+func (d *driver) recordLive(ctx context.Context) (map[string][]manifest.Object, error) {
+	d.Client.Rediscover()
+	found, err := d.ReadRecorded(ctx, d.Records)
+	if err := errors.Join(err, d.readHistory(ctx)); err != nil {
+		return nil, err
+	}
+	if d.Revision = d.history.Last().Version; d.isForeign() {
+		d.Revision = 0
+	}
+	records, live := d.Records, map[string][]manifest.Object{}
+	d.Records = nil
+	for at, record := range records {
+		if d.owns(record, found[at]) {
+			record.UID, live[record.Role] = found[at].UID(), append(live[record.Role], found[at])
+			d.Records = append(d.Records, record)
+		}
+	}
+	return live, d.Save()
+}
+
+// explain says which hook, or which object that Helm has waited for, is not ready, and why. Helm names at most the object.
+func (d *driver) explain(ctx context.Context, live map[string][]manifest.Object) error {
+	suspects := live[hookRole]
+	if d.flags.has("wait") {
+		suspects = append(suspects, live[declared]...)
+	}
+	var problems []error
+	for _, o := range suspects {
+		if cluster.ReadinessOf(o).Why != "" {
+			problems = append(problems, errors.New(d.Client.Explain(ctx, o)))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+func (d *driver) uninstall(ctx context.Context) error {
+	d.Step("destroy")
+	if len(d.history) > 0 && d.history.Last().Label(session.OwnerMark) == d.Instance {
+		args := slices.Concat([]string{"uninstall", d.Release, "--timeout", d.timeout()}, d.placeArgs(), d.flags.args(forUninstall))
+		if err := d.disown(ctx); err != nil {
+			return err
+		} else if _, err := d.run(ctx, args...); err != nil {
+			live, _ := d.recordLive(ctx)
+			return errors.Join(err, d.explain(ctx, map[string][]manifest.Object{hookRole: live[hookRole]}))
+		}
+		d.Note("uninstalled %s", d.ReleaseRef())
+	}
+	// Helm leaves its hooks' objects, and does not wait for the others to go.
+	live, err := d.recordLive(ctx)
+	if err != nil {
+		return err
+	} else if err := d.Delete(ctx, slices.Concat(d.compared.pruned, slices.DeleteFunc(live[hookRole], d.isPruned))); err != nil {
+		return err
+	}
+	for _, record := range d.Records {
+		if d.Joined == nil || record.Namespace != d.Namespace {
+			d.WarnLeftBehind("%s was left, as Helm leaves %s", record, whyKept[record.Role])
+		}
+	}
+	d.Records, d.Revision = nil, 0
+	if err := d.Save(); err != nil {
+		return err
+	}
+	return d.LeaveNamespace(ctx)
+}
+
+var whyKept = map[string]string{
+	definition: "the definitions in a chart's crds folder",
+	declared:   "what is annotated helm.sh/resource-policy: keep",
+	hookRole:   "what is annotated helm.sh/resource-policy: keep",
+}
+
+// isPruned is true of an object that the plan has already judged.
+func (d *driver) isPruned(live manifest.Object) bool {
+	return isKept(live) || slices.ContainsFunc(d.compared.pruned, func(o manifest.Object) bool { return o.UID() == live.UID() })
+}

@@ -1,0 +1,194 @@
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/torq-env/torq/grain/kinds/helm/internal/chart"
+	"github.com/torq-env/torq/grain/kinds/helm/internal/release"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
+)
+
+// rendering is all that a chart has given, and all that its frozen copy is made of.
+type rendering struct {
+	Metadata release.Metadata
+	// Chart and Defaults are the chart's Chart.yaml, without its dependencies, and its values.yaml.
+	Chart, Defaults []byte
+	// Templates have the objects and hooks, and Definitions the files of the crds folders.
+	Templates, Definitions []release.File
+	Notes                  string
+	// ValuesFiles are the texts that Helm was given, and Config what it made of them.
+	ValuesFiles [][]byte
+	Config      manifest.Object
+}
+
+func renderingOf(r release.Revision) *rendering {
+	return &rendering{Metadata: r.Chart.Metadata, Templates: r.Files(), Notes: r.Info.Notes, Config: r.Config}
+}
+
+// objects returns the rendering's objects, and the role of each. A nil rendering has none.
+func (r *rendering) objects() (objects []manifest.Object, roles []string, err error) {
+	if r == nil {
+		return nil, nil, nil
+	}
+	for i, file := range slices.Concat(r.Definitions, r.Templates) {
+		read, err := manifest.Read([]byte(file.Text))
+		if err != nil {
+			return nil, nil, fmt.Errorf("what %s gives: %w", file.Path, err)
+		}
+		for _, o := range read {
+			role := declared
+			if i < len(r.Definitions) {
+				role = definition
+			} else if o.Annotation("helm.sh/hook") != "" {
+				role = hookRole
+			}
+			objects, roles = append(objects, o), append(roles, role)
+		}
+	}
+	return objects, roles, nil
+}
+
+// render fetches the chart, and has Helm render it as it would for the release.
+func (d *driver) render(ctx context.Context) (*rendering, error) {
+	at, loaded, err := d.prepareChart(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r := &rendering{Defaults: loaded.Values}
+	if r.Chart, err = loaded.WithoutDependencies(); err != nil {
+		return nil, err
+	} else if err := yaml.Unmarshal(r.Chart, &r.Metadata); err != nil {
+		return nil, err
+	} else if r.ValuesFiles, err = d.valuesFiles(ctx, loaded); err != nil {
+		return nil, err
+	}
+	valueArgs, err := r.writeValues(filepath.Join(d.Dir, "values"))
+	if err != nil {
+		return nil, err
+	}
+	d.Step("plan")
+	args := slices.Concat([]string{d.Release, at}, d.placeArgs(), valueArgs, d.flags.args(forRender|forValues))
+	if !d.history.Exists() && !d.flags.has("skip-crds") && len(loaded.Definitions()) > 0 {
+		if done, err := d.renderWithDefinitions(ctx, r, loaded, args); done || err != nil {
+			return r, err
+		}
+	}
+	args = append(args, "--install", "--reset-values", "--dry-run=server", "--output=json")
+	if d.helmIs(">= 3.17") {
+		// torq's own check of who owns an object follows, and gives better advice.
+		args = append(args, "--take-ownership")
+	}
+	printed, err := d.run(ctx, append([]string{"upgrade"}, args...)...)
+	if err != nil {
+		return nil, err
+	}
+	var dry release.Revision
+	if json.Unmarshal(printed, &dry) != nil {
+		return nil, errors.New("helm's dry run did not print a release in JSON")
+	}
+	r.Metadata, r.Templates, r.Notes, r.Config = dry.Chart.Metadata, dry.Files(), dry.Info.Notes, dry.Config
+	return r, nil
+}
+
+// renderWithDefinitions finds the definitions that an install begins with. If the cluster lacks one, a dry run would fail
+// on the objects of its kind. It then also renders the chart for the cluster as that will be, and done is true.
+func (d *driver) renderWithDefinitions(ctx context.Context, r *rendering, loaded *chart.Chart, args []string) (done bool, err error) {
+	version, apis, err := d.Client.Capabilities(ctx)
+	if err != nil {
+		return false, err
+	}
+	for _, text := range loaded.Definitions() {
+		// A file that cannot be read is reported once it is known to be used.
+		definitions, _ := manifest.Read(text)
+		for _, o := range definitions {
+			kinds, _ := cluster.Defined(o)
+			for _, kind := range kinds {
+				apis = append(apis, kind.APIVersion, kind.APIVersion+"/"+kind.Kind)
+			}
+		}
+	}
+	printed, err := d.run(ctx, slices.Concat([]string{"template"}, args,
+		[]string{"--include-crds", "--dry-run=" + d.offlineDryRun(), "--kube-version", version, "--api-versions", strings.Join(apis, ",")})...)
+	if err != nil {
+		return false, err
+	}
+	var templates []release.File
+	for _, file := range release.Split(string(printed)) {
+		if chart.IsDefinitionFile(file.Path) {
+			r.Definitions = append(r.Definitions, file)
+		} else {
+			templates = append(templates, file)
+		}
+	}
+	definitions, _, err := r.objects()
+	for _, o := range definitions {
+		if live, err := d.Client.Get(ctx, o.Ref()); err != nil || live == nil {
+			r.Templates = templates
+			return true, err
+		}
+	}
+	return false, err
+}
+
+// offlineDryRun is the mode in which `helm template` asks the cluster for no kind. In Helm 3 it can still look objects up.
+func (d *driver) offlineDryRun() string {
+	if d.helmIs(">= 4") {
+		return "client"
+	}
+	return "server"
+}
+
+// writeValues writes the files of values into dir, and returns the flags that name them.
+func (r *rendering) writeValues(dir string) (args []string, err error) {
+	files := map[string][]byte{}
+	for i, text := range r.ValuesFiles {
+		name := fmt.Sprintf("%d.yaml", i+1)
+		files[name], args = text, append(args, "--values", filepath.Join(dir, name))
+	}
+	return args, writeFiles(dir, files)
+}
+
+// freeze writes a chart into dir that renders as this did, whatever its values. Each template only prints a file, so
+// that no rendered text is rendered again.
+func (r *rendering) freeze(dir string) error {
+	files := map[string][]byte{"Chart.yaml": r.Chart, "values.yaml": r.Defaults}
+	templates := r.Templates
+	if r.Notes != "" {
+		templates = append(slices.Clone(templates), release.File{Path: "/templates/NOTES.txt", Text: r.Notes})
+	}
+	for i, file := range templates {
+		_, inChart, _ := strings.Cut(file.Path, "/")
+		name, text := path.Join("templates", path.Clean("/"+strings.TrimPrefix(inChart, "templates/"))), fmt.Sprint("rendered/", i)
+		if files[name] != nil {
+			files[name] = append(files[name], "\n---\n"...)
+		}
+		files[text], files[name] = []byte(file.Text), fmt.Appendf(files[name], "{{ .Files.Get %q }}", text)
+	}
+	for i, file := range r.Definitions {
+		files[fmt.Sprintf("crds/%04d.yaml", i)] = []byte(file.Text)
+	}
+	return writeFiles(dir, files)
+}
+
+func writeFiles(dir string, files map[string][]byte) error {
+	for name, text := range files {
+		file := filepath.Join(dir, name)
+		if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+			return err
+		} else if err := os.WriteFile(file, text, 0o600); err != nil {
+			return err
+		}
+	}
+	return nil
+}
