@@ -66,8 +66,11 @@ func (r *run) onInit(ctx context.Context, call *standin.Call) error {
 	if first {
 		r.preferCommittedLock(call.Dir)
 	}
-	if err := overrides.Write(call.Dir, r.Spec.Engine, filepath.Join(r.Dir, "providers.json"), terraform.ProviderOverrides(r.Spec)); err != nil {
-		return err
+	// A file that is written once the apply has begun would be kept as one that the apply left.
+	if !r.ApplyBegun {
+		if err := overrides.Write(call.Dir, r.Spec.Engine, filepath.Join(r.Dir, "providers.json"), terraform.ProviderOverrides(r.Spec)); err != nil {
+			return err
+		}
 	}
 	root, flags, err := r.chooseBackend(call)
 	if err != nil {

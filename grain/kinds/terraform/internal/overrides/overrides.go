@@ -23,8 +23,9 @@ import (
 
 const (
 	overrideSuffix = "_torq_override.tf.json"
-	// aliasesFile declares the aliases that the module lacks, which an override file may not do.
-	aliasesFile = "zzz_torq_aliases.tf.json"
+	// aliasesFile declares the aliases that the module lacks, which an override file may not do. Its name makes it an
+	// ordinary file for Terraform, and one of torq's for git.
+	aliasesFile = "zzz_torq_override.aliases.tf.json"
 )
 
 // object is a JSON object of Terraform's configuration.
