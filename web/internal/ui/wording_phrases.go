@@ -44,7 +44,6 @@ var phrases = []struct{ cli, page string }{
 	{"`torq param list` shows those there are", "Settings > Parameters shows those there are"},
 	{"`torq param remove --account` removes it for all spaces", "an admin of all spaces can remove it on its own row"},
 	{"`torq credential set` adds one", "an admin adds one in Settings > Credentials"},
-	{"which `torq credential set` adds", "which an admin adds in Settings > Credentials"},
 	{"`torq credential list` shows those there are", "Settings > Credentials shows those there are"},
 	{"`torq webhook list` shows those there are", "Settings > Webhooks shows those there are"},
 
@@ -56,6 +55,7 @@ var phrases = []struct{ cli, page string }{
 	{"retry that grain with --agent-is-dead", "a developer who may end the environment can press Stop waiting"},
 	{"so nothing was started; confirm that with --yes", "so nothing was started; make the change with Update, which asks you to confirm that"},
 	{"`torq env end` takes that down", "End takes that down"},
+	{"update with --latest to deploy", "update with the latest commits to deploy"},
 	{"name one with --to", "choose one under Revisions"},
 	{"is being ended with --force, which", "is being given up on, which"},
 	{"is being ended with --release, which", "is being ended without destroying, which"},

@@ -45,6 +45,12 @@ var neverOnPages = []string{
 
 var ofTheCLI = regexp.MustCompile("`torq [a-z]|[a-z,;:] [(`]?--[a-z]")
 
+// The kinds that take a tool's arguments name many of that tool's flags. There, torq's own are told by their names.
+var (
+	namesAToolsFlags = regexp.MustCompile(`/grain/kinds/(ansible|cloudformation|helm|kubernetes)/`)
+	ofTheCLIByName   = regexp.MustCompile("`torq [a-z]|--(agent|already-gone|force|latest|option|pass-env|refresh-env|release|restore|store|yes)([^-]|$)|--agent-is-dead")
+)
+
 func TestEveryMessageHasWordsForThePages(t *testing.T) {
 	var all []string
 	for _, root := range []string{"blueprint", "engine", "grain", "store"} {
@@ -55,6 +61,10 @@ func TestEveryMessageHasWordsForThePages(t *testing.T) {
 				return nil
 			}
 			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.SkipObjectResolution)
+			ofTheCLI := ofTheCLI
+			if namesAToolsFlags.MatchString(path) {
+				ofTheCLI = ofTheCLIByName
+			}
 			for _, text := range textsIn(file) {
 				// The lifecycle puts an end's flag together from its mode.
 				all = append(all, strings.ReplaceAll(text, "--%s", "--release"))
