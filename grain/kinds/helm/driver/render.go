@@ -13,9 +13,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/torq-env/torq/grain/kinds/helm/internal/chart"
 	"github.com/torq-env/torq/grain/kinds/helm/internal/release"
-	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
 )
 
@@ -80,73 +78,27 @@ func (d *driver) render(ctx context.Context) (*rendering, error) {
 	d.Step("plan")
 	args := slices.Concat([]string{d.Release, at}, d.placeArgs(), valueArgs, d.flags.args(forRender|forValues))
 	if !d.history.Exists() && !d.flags.has("skip-crds") && len(loaded.Definitions()) > 0 {
-		if done, err := d.renderWithDefinitions(ctx, r, loaded, args); done || err != nil {
-			return r, err
-		}
+		return r, d.renderWithDefinitions(ctx, r, loaded, args)
 	}
-	args = append(args, "--install", "--reset-values", "--dry-run=server", "--output=json")
+	return r, d.dryRun(ctx, r, args)
+}
+
+func (d *driver) dryRun(ctx context.Context, r *rendering, args []string) error {
+	args = slices.Concat([]string{"upgrade"}, args, []string{"--install", "--reset-values", "--dry-run=server", "--output=json"})
 	if d.helmIs(">= 3.17") {
 		// torq's own check of who owns an object follows, and gives better advice.
 		args = append(args, "--take-ownership")
 	}
-	printed, err := d.run(ctx, append([]string{"upgrade"}, args...)...)
+	printed, err := d.run(ctx, args...)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	var dry release.Revision
 	if json.Unmarshal(printed, &dry) != nil {
-		return nil, errors.New("helm's dry run did not print a release in JSON")
+		return errors.New("helm's dry run did not print a release in JSON")
 	}
 	r.Metadata, r.Templates, r.Notes, r.Config = dry.Chart.Metadata, dry.Files(), dry.Info.Notes, dry.Config
-	return r, nil
-}
-
-// renderWithDefinitions finds the definitions that an install begins with. If the cluster lacks one, a dry run would fail
-// on the objects of its kind. It then also renders the chart for the cluster as that will be, and done is true.
-func (d *driver) renderWithDefinitions(ctx context.Context, r *rendering, loaded *chart.Chart, args []string) (done bool, err error) {
-	version, apis, err := d.Client.Capabilities(ctx)
-	if err != nil {
-		return false, err
-	}
-	for _, text := range loaded.Definitions() {
-		// A file that cannot be read is reported once it is known to be used.
-		definitions, _ := manifest.Read(text)
-		for _, o := range definitions {
-			kinds, _ := cluster.Defined(o)
-			for _, kind := range kinds {
-				apis = append(apis, kind.APIVersion, kind.APIVersion+"/"+kind.Kind)
-			}
-		}
-	}
-	printed, err := d.run(ctx, slices.Concat([]string{"template"}, args,
-		[]string{"--include-crds", "--dry-run=" + d.offlineDryRun(), "--kube-version", version, "--api-versions", strings.Join(apis, ",")})...)
-	if err != nil {
-		return false, err
-	}
-	var templates []release.File
-	for _, file := range release.Split(string(printed)) {
-		if chart.IsDefinitionFile(file.Path) {
-			r.Definitions = append(r.Definitions, file)
-		} else {
-			templates = append(templates, file)
-		}
-	}
-	definitions, _, err := r.objects()
-	for _, o := range definitions {
-		if live, err := d.Client.Get(ctx, o.Ref()); err != nil || live == nil {
-			r.Templates = templates
-			return true, err
-		}
-	}
-	return false, err
-}
-
-// offlineDryRun is the mode in which `helm template` asks the cluster for no kind. In Helm 3 it can still look objects up.
-func (d *driver) offlineDryRun() string {
-	if d.helmIs(">= 4") {
-		return "client"
-	}
-	return "server"
+	return nil
 }
 
 // writeValues writes the files of values into dir, and returns the flags that name them.
