@@ -56,6 +56,11 @@ func (p *parser) fields(n *document.Node, s *section) fields {
 func (p *parser) reads(k *key, pair document.Pair) bool {
 	applies := k.kinds == nil || p.subject.kind == "" || slices.Contains(k.kinds, p.subject.kind)
 	at, name := pair.Key.Place, pair.Key.Text
+	if !applies && slices.Contains(unsupportedKinds, p.subject.kind) {
+		// torq does not know which keys such a kind takes, and the grain is refused as it is.
+		p.value(pair.Value) // for its references
+		return false
+	}
 	switch {
 	case applies && k.support == isRead:
 		return true

@@ -90,8 +90,7 @@ func (s *section) names() []string {
 var (
 	grainKinds = append(kinds.Names(func(kind.Kind) bool { return true }), grain.Blueprint)
 	// unsupportedKinds are those of Torque's that torq lacks.
-	unsupportedKinds = slices.DeleteFunc(strings.Fields("helm kubernetes ansible cloudformation aws-cdk argocd arm cloudshell"),
-		func(name string) bool { return kinds.Find(name) != nil })
+	unsupportedKinds = strings.Fields("aws-cdk argocd arm cloudshell")
 
 	inputTypes            = strings.Fields("string agent number bool boolean execution-host parameter credentials")
 	unsupportedInputTypes = strings.Fields("file input-source target resource env dictionary")

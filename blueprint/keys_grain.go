@@ -9,9 +9,9 @@ import (
 )
 
 var (
-	sourcedKinds = slices.Concat(kinds.Names(func(k kind.Kind) bool { return k.Traits().Has(grain.HasSource) }), unsupportedKinds, []string{grain.Blueprint})
+	sourcedKinds = append(kinds.Names(func(k kind.Kind) bool { return k.Traits().Has(grain.HasSource) }), grain.Blueprint)
 	// runKinds have runs of their own, which a nested blueprint has not.
-	runKinds = slices.Concat(grainKinds[:len(grainKinds)-1], unsupportedKinds)
+	runKinds = grainKinds[:len(grainKinds)-1]
 )
 
 var grainSection = &section{id: "grain", name: "a grain", home: "beside kind, outside spec", keys: []key{
@@ -46,7 +46,7 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 	read("authentication", either(textOrNull, roleSection.shape(), listOf(either(textShape, roleSection.shape()))),
 		"The space's credentials, by name, which become environment variables, and an AWS role to assume.").guards(),
 	read("outputs", listOf(textShape), "Outputs that the grain must have."),
-	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").only(kindsThatList("scripts", unsupportedKinds...)...).guards(),
+	read("scripts", scriptsSection.shape(), "Hooks: scripts to run around the grain's steps.").listed().guards(),
 	read("state", templated(choice(states...)), "Who keeps the state, and whether one that exists may be adopted. The default is auto.").
 		listed().guards(),
 	read("mode", templated(choice(append(slices.Clone(modes), dataMode)...)), "With no-termination, teardown leaves the grain standing.").
@@ -75,21 +75,10 @@ var specSection = &section{id: "spec", name: "spec", home: "under spec", keys: w
 	refused("hooks", anyShape, "An early form of scripts.").guards(),
 	ignored("tags", anyShape, "Which resources Torque tags."),
 
-	foreign("sources", anyShape, "The manifests of a Kubernetes grain.", unsupportedKinds...),
-	foreign("commands", anyShape, "Helm commands to run before the install.", unsupportedKinds...),
-	foreign("command-arguments", anyShape, "More arguments for Helm or Ansible.", unsupportedKinds...),
-	foreign("target-namespace", anyShape, "The Kubernetes namespace to deploy to.", unsupportedKinds...),
-	foreign("release", anyShape, "The name of a Helm release.", unsupportedKinds...),
-	foreign("values-files", anyShape, "Files of Helm values.", unsupportedKinds...),
 	refused("built-in", anyShape, "Marks one of Torque's own playbooks.").unless("false"),
-	foreign("inventory-file", anyShape, "An Ansible inventory.", unsupportedKinds...),
-	foreign("on-destroy", anyShape, "The playbook to run at teardown.", unsupportedKinds...).guards(),
-	foreign("region", anyShape, "The region of a CloudFormation, CDK or ARM stack.", unsupportedKinds...),
-	foreign("stack-name-prefix", anyShape, "The start of a CloudFormation stack's name.", unsupportedKinds...),
-	foreign("template-storage", anyShape, "The bucket for a large CloudFormation template.", unsupportedKinds...),
-	foreign("application", anyShape, "The name of an Argo CD application.", unsupportedKinds...),
-	foreign("application-namespace", anyShape, "The namespace of an Argo CD application.", unsupportedKinds...),
-	foreign("deployment-engine", anyShape, "The Argo CD server to use.", unsupportedKinds...),
+	foreign("application", anyShape, "The name of an Argo CD application.", "argocd"),
+	foreign("application-namespace", anyShape, "The namespace of an Argo CD application.", "argocd"),
+	foreign("deployment-engine", anyShape, "The Argo CD server to use.", "argocd"),
 })}
 
 var (
@@ -105,10 +94,8 @@ var (
 var sourceSection = &section{id: "source", name: "source", home: "under source", keys: append([]key{
 	storeKey, pathKey.guards(),
 	read("use-store-credentials", templated(boolShape), "With true, the repository's credentials also fetch private modules from its host."),
-	read("resource-type", textOrNull, "With helm-chart, the path is a Helm repository's address and then a chart's name.").
-		only(kindsThatList("resource-type", unsupportedKinds...)...),
-	read("chart-version", textOrNull, "The version of a chart in a repository or a registry: exact, or a constraint.").
-		only(kindsThatList("chart-version", unsupportedKinds...)...),
+	read("resource-type", textOrNull, "With helm-chart, the path is a Helm repository's address and then a chart's name.").listed(),
+	read("chart-version", textOrNull, "The version of a chart in a repository or a registry: exact, or a constraint.").listed(),
 	refused("path-in-archive", anyShape, "A folder inside the archive that path names."),
 }, refKeys...)}
 
@@ -129,7 +116,7 @@ var agentSection = &section{id: "agent", name: "agent", home: "under agent", key
 }}
 
 var podSection = &section{id: "pod", name: "agent.kubernetes", home: "under kubernetes", keys: []key{
-	rowOf(permissionsKey, permissionsKey.Name).only(kindsThatList(permissionsKey.Name, unsupportedKinds...)...),
+	rowOf(permissionsKey, permissionsKey.Name).listed(),
 	ignored("pod-labels", anyShape, "The labels of the runner's pod."),
 	ignored("pod-annotations", anyShape, "The annotations of the runner's pod."),
 	ignored("node-selector", anyShape, "The nodes that the runner's pod may run on.").alsoSpelled("nodeSelector"),
@@ -140,11 +127,8 @@ var scriptsSection = &section{id: "scripts", name: "scripts", home: "under scrip
 	read("pre-tf-init", hookSection.shape(), "Runs before each init.").alsoSpelled("pre-tofu-init").listed().guards(),
 	read("post-tf-plan", hookSection.shape(), "Runs after the plan, and can refuse it.").alsoSpelled("post-tofu-plan").listed().guards(),
 	read("pre-tf-destroy", hookSection.shape(), "Runs before destroy, and can stop it.").alsoSpelled("pre-tofu-destroy").listed().guards(),
-	foreign("post-helm-install", anyShape, "Runs after a Helm install.", unsupportedKinds...).guards(),
-	foreign("post-kubernetes-install", anyShape, "Runs after manifests are applied.", unsupportedKinds...).guards(),
-	foreign("pre-ansible-run", anyShape, "Runs before a playbook.", unsupportedKinds...).guards(),
-	foreign("pre-aws-cdk-deploy", anyShape, "Runs before a CDK deploy.", unsupportedKinds...).guards(),
-	foreign("post-aws-cdk-deploy", anyShape, "Runs after a CDK deploy.", unsupportedKinds...).guards(),
+	foreign("pre-aws-cdk-deploy", anyShape, "Runs before a CDK deploy.", "aws-cdk").guards(),
+	foreign("post-aws-cdk-deploy", anyShape, "Runs after a CDK deploy.", "aws-cdk").guards(),
 })}
 
 var hookSection = &section{id: "hook", name: "a hook", home: "under a hook's name, beside source", keys: []key{

@@ -9,32 +9,24 @@ import (
 
 // The language knows a kind of grain only by its list of keys. This file turns those into the rows of its sections.
 
-// kindsThatList names the kinds that list a key, followed by some others.
-func kindsThatList(name string, others ...string) []string {
-	return append(kinds.Names(func(k kind.Kind) bool { return lists(k.Name(), name) }), others...)
-}
-
 func lists(kindName, key string) bool {
 	_, found := kinds.Key(kindName, key)
 	return found
 }
 
 // listed restricts a key to the kinds that list it.
-func (k key) listed() key { return k.only(kindsThatList(k.name)...) }
+func (k key) listed() key {
+	return k.only(kinds.Names(func(listing kind.Kind) bool { return lists(listing.Name(), k.name) })...)
+}
 
-// withKindKeys adds the keys that kinds define to a section's: their hooks, or all the others. One may take the place of
-// a key that is otherwise known only from Torque's kinds.
+// withKindKeys adds the keys that kinds define to a section's: their hooks, or all the others. Kinds that share a name share
+// the row of the first.
 func withKindKeys(hooks bool, keys []key) []key {
 	for _, k := range kinds.All {
 		for _, own := range k.Keys() {
-			if own.Type == kind.Builtin || (own.Type == kind.Hook) != hooks {
-				continue
-			}
-			row := rowOf(own, own.Name).listed()
-			if at := slices.IndexFunc(keys, func(known key) bool { return known.name == own.Name }); at < 0 {
-				keys = append(keys, row)
-			} else if keys[at].support == isForeign {
-				keys[at] = row.only(kindsThatList(own.Name, unsupportedKinds...)...)
+			known := slices.ContainsFunc(keys, func(row key) bool { return row.name == own.Name })
+			if !known && own.Type != kind.Builtin && (own.Type == kind.Hook) == hooks {
+				keys = append(keys, rowOf(own, own.Name).listed())
 			}
 		}
 	}

@@ -49,7 +49,10 @@ func checkFetchedAddress(text string) error {
 
 // replacesSource reports whether the grain has a key with which it needs no source.
 func replacesSource(kindName string, spec fields) bool {
-	return slices.ContainsFunc(kinds.Keys(kindName), func(k kind.Key) bool { return k.ReplacesSource && spec.mentions(k.Name) })
+	return slices.ContainsFunc(kinds.Keys(kindName), func(k kind.Key) bool {
+		misspelt := spec.mentions(k.Name) && spec[k.Name] == nil
+		return k.ReplacesSource && (misspelt || !isEmpty(spec[k.Name]))
+	})
 }
 
 func (p *parser) listedSource(item *document.Node) *source {

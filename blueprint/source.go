@@ -50,15 +50,6 @@ func (p *parser) source(n *document.Node) *source {
 		return nil
 	}
 	f := p.fields(n, sourceSection)
-	if slices.Contains(unsupportedKinds, p.subject.kind) {
-		// The source of such a grain may be a chart's address or a resource's name, so only its references are checked.
-		for _, pair := range n.Pairs {
-			if f[pair.Key.Text] != nil {
-				p.value(pair.Value)
-			}
-		}
-		return nil
-	}
 	return p.sourceAt(f, f["store"], p.require(f, "path", n, "source"))
 }
 
