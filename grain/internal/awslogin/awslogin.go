@@ -22,6 +22,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 
 	"github.com/torq-env/torq/grain/internal/process"
@@ -81,11 +82,19 @@ func logIn(ctx context.Context, region string, isDefault bool) (aws.Config, erro
 		inRegion = config.WithDefaultRegion(region)
 	}
 	cfg, err := config.LoadDefaultConfig(ctx, inRegion)
+	if err == nil && cfg.BaseEndpoint != nil {
+		// The SDK would assume a role at AWS's own STS, unless that service has an endpoint of its own.
+		if err = os.Setenv("AWS_ENDPOINT_URL_STS", aws.ToString(sts.NewFromConfig(cfg).Options().BaseEndpoint)); err == nil {
+			cfg, err = config.LoadDefaultConfig(ctx, inRegion)
+		}
+	}
 	if err != nil {
 		return cfg, fmt.Errorf("read the AWS settings: %w", err)
 	}
 	if _, err = cfg.Credentials.Retrieve(ctx); err == nil {
 		return cfg, nil
+	} else if IsTransient(err) && !strings.Contains(err.Error(), "no EC2 IMDS role found") {
+		return cfg, err
 	}
 	// Only the text is kept: an agent outside EC2 fails to reach the metadata service, and that is not transient.
 	cause := Explain(err)

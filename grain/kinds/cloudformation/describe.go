@@ -10,15 +10,15 @@ import (
 	"github.com/torq-env/torq/grain/kind"
 )
 
-// Recognizes is true of a file whose Resources have types such as AWS::S3::Bucket.
+// Recognizes is true of a file whose Resources have types such as AWS::S3::Bucket, or come from a macro.
 func (cloudFormation) Recognizes(repository fs.FS, path string) bool {
 	if !hasTemplateExtension(path) {
 		return false
 	}
 	content, readErr := fs.ReadFile(repository, path)
 	template, err := ParseTemplate(content)
-	return readErr == nil && err == nil &&
-		slices.ContainsFunc(template.Resources, func(r Resource) bool { return strings.Contains(r.Type, "::") })
+	typed := slices.ContainsFunc(template.Resources, func(r Resource) bool { return strings.Contains(r.Type, "::") })
+	return readErr == nil && err == nil && (typed || template.Transformed)
 }
 
 func (cloudFormation) Describe(repository fs.FS, path string) (kind.Description, error) {

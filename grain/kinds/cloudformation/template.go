@@ -27,6 +27,8 @@ type Template struct {
 	Parameters []Parameter
 	Resources  []Resource
 	Outputs    []kind.Output
+	// ConditionalOutputs names those that a stack has only if their Condition holds.
+	ConditionalOutputs []string
 	// Transformed is true if a macro may add resources and outputs.
 	Transformed bool
 }
@@ -78,8 +80,11 @@ func ParseTemplate(content []byte) (Template, error) {
 	}
 	for name, n := range t.plainEntries(child(root, "Outputs")) {
 		t.Outputs = append(t.Outputs, kind.Output{Name: name, About: text(n, "Description")})
+		if child(n, "Condition") != nil {
+			t.ConditionalOutputs = append(t.ConditionalOutputs, name)
+		}
 	}
-	if len(t.Resources) == 0 && !t.Transformed {
+	if child(root, "Resources") == nil || len(t.Resources) == 0 && !t.Transformed {
 		return t, errors.New("it has no Resources, so it is not a CloudFormation template")
 	}
 	return t, nil

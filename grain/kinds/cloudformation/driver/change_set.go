@@ -44,27 +44,37 @@ func (d *driver) makeChangeSet(ctx context.Context, s stack) error {
 	if s.relation == absent {
 		request.ChangeSetType = types.ChangeSetTypeCreate
 	}
-	if slices.ContainsFunc(d.template.Resources, cloudformation.Resource.IsStack) {
-		request.IncludeNestedStacks = new(true)
-	}
 	release, err := d.attachTemplate(ctx, request)
 	defer release()
 	if err != nil {
 		return err
 	}
+	// CloudFormation refuses these two options for some templates that it can deploy without them.
+	if slices.ContainsFunc(d.template.Resources, cloudformation.Resource.IsStack) {
+		request.IncludeNestedStacks = new(true)
+	}
 	if s.drifted() {
-		reverting := *request
-		reverting.DeploymentMode, reverting.ChangeSetName = types.DeploymentModeRevertDrift, new(*request.ChangeSetName+"-drift")
-		err := d.requestChangeSet(ctx, s, &reverting)
-		if err == nil || errors.Is(err, errNoChanges) || ctx.Err() != nil || session.IsTransient(err) {
+		request.DeploymentMode = types.DeploymentModeRevertDrift
+	}
+	for {
+		err := d.requestChangeSet(ctx, s, request)
+		switch {
+		case err == nil || errors.Is(err, errNoChanges) || ctx.Err() != nil || session.IsTransient(err):
+			return err
+		case request.DeploymentMode != "":
+			d.Note("planning again, without reverting the drift, after: %s", session.Explain(err))
+			request.DeploymentMode = ""
+		case request.IncludeNestedStacks != nil && strings.Contains(strings.ToLower(err.Error()), "nested"):
+			d.Note("planning again, without the changes inside the nested stacks, after: %s", session.Explain(err))
+			request.IncludeNestedStacks = nil
+		default:
 			return err
 		}
-		d.Note("no change set can revert the drift, so this one will not: %s", session.Explain(err))
 		if err := d.discardPending(ctx); err != nil {
 			return err
 		}
+		request.ChangeSetName = new(*request.ChangeSetName + "-again")
 	}
-	return d.requestChangeSet(ctx, s, request)
 }
 
 func (d *driver) requestChangeSet(ctx context.Context, s stack, request *cfn.CreateChangeSetInput) error {
@@ -200,10 +210,15 @@ func (d *driver) sweep(ctx context.Context, s stack) (stack, error) {
 	} else if _, err := d.cfn.DeleteStack(ctx, &cfn.DeleteStackInput{StackName: &s.id}); err != nil {
 		return s, err
 	}
-	return stack{}, poll(ctx, func() (bool, error) {
-		now, err := d.describe(ctx, s.id)
+	return stack{}, d.awaitGone(ctx, s.id)
+}
+
+// awaitGone waits for the deletion of a stack whose events are of no interest.
+func (d *driver) awaitGone(ctx context.Context, stackID string) error {
+	return poll(ctx, func() (bool, error) {
+		now, err := d.describe(ctx, stackID)
 		if now.StackStatus == types.StackStatusDeleteFailed {
-			err = fmt.Errorf("the empty stack %s could not be deleted: %s", s.id, aws.ToString(now.StackStatusReason))
+			err = fmt.Errorf("the stack %s could not be deleted: %s", stackID, aws.ToString(now.StackStatusReason))
 		}
 		return now.relation == absent, err
 	})
@@ -238,6 +253,8 @@ func (d *driver) discardPending(ctx context.Context) error {
 	} else if s.relation != placeholder {
 		return d.deleteChangeSet(ctx, pending.id)
 	}
-	_, err = d.sweep(ctx, s)
+	if _, err = d.sweep(ctx, s); err == nil {
+		d.ledger.Objects = nil
+	}
 	return err
 }

@@ -81,20 +81,22 @@ func (d *driver) Prepare(ctx context.Context) (err error) {
 	return d.ledger.Claim(ctx, fmt.Sprintf("the stack %s in %s of the AWS account %s", d.record.Name, region, d.aws.Account))
 }
 
-// stackName is unique to the environment and the grain, unless the grain gives the whole name.
+// stackName is unique to the environment and the grain, unless the grain gives the whole name. It is short and in lower
+// case, since many templates name a bucket or a database after their stack.
 func stackName(run grain.Run) string {
-	const longestPart = 40
+	const longestPart = 20
 	if name := run.Spec.Text(cloudformation.StackNameKey); name != "" {
 		return name
 	}
-	part := strings.Trim(regexp.MustCompile(`[^A-Za-z0-9]+`).ReplaceAllString(run.Grain, "-"), "-")
+	words := regexp.MustCompile(`[a-z0-9]+`).FindAllString
+	part := strings.Join(words(strings.ToLower(run.Grain), -1), "-")
 	if part != run.Grain || len(part) > longestPart {
 		// Another grain's name may come to the same.
 		digest := sha256.Sum256([]byte(run.Grain))
-		part = fmt.Sprintf("%.*s-%x", longestPart-7, part, digest[:3])
+		part = strings.Join(words(fmt.Sprintf("%.*s %x", longestPart-7, part, digest[:3]), -1), "-")
 	}
 	prefix := cmp.Or(run.Spec.Text(cloudformation.StackNamePrefixKey), "torq")
-	return strings.TrimSuffix(prefix, "-") + "-" + strings.TrimPrefix(part, "-") + "-" + run.EnvID
+	return strings.TrimSuffix(prefix, "-") + "-" + part + "-" + run.EnvID
 }
 
 // tidyTimeout bounds what a run still does in AWS once it has failed, or was cancelled.
@@ -109,6 +111,8 @@ func (d *driver) Finish(ctx context.Context, result *grain.Result, err error) er
 		defer cancel()
 		if err := d.discardPending(tidying); err != nil {
 			d.Note("the unused change set stays until the next plan or the teardown: %s", session.Explain(err))
+		} else if d.Action == grain.Deploy && !d.ApplyBegun && len(d.ledger.Objects) == 0 {
+			_ = d.ledger.Reserve(tidying) // it only takes the placeholder off the grain's list
 		}
 	}
 	if err == nil {

@@ -89,6 +89,13 @@ func (d *driver) settledStack(ctx context.Context) (stack, error) {
 	if err != nil {
 		return s, err
 	}
+	if s.id == d.record.Planned && s.StackStatus == types.StackStatusDeleteInProgress {
+		// A run was killed while it removed its placeholder.
+		if err := d.awaitGone(ctx, s.id); err != nil {
+			return s, err
+		}
+		return d.settledStack(ctx)
+	}
 	// A stack can be deleted while it is being created.
 	removable := d.PlansRemoval() && s.StackStatus == types.StackStatusCreateInProgress
 	if s.relation == owned && s.busy() && !removable {

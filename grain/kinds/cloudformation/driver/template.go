@@ -7,12 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/torq-env/torq/grain"
@@ -169,80 +167,10 @@ func (d *driver) setOutputs(s stack) error {
 			d.Outputs[name] = output
 		}
 	}
-	return d.checkOutputs("stack", slices.Sorted(maps.Keys(texts)))
-}
-
-// uploadPlace is where the template must be put for CloudFormation to read it, or zero if it need not be. Runs of one
-// grain never overlap, so they all use the same key.
-func (d *driver) uploadPlace() session.Object {
-	bucket := d.Spec.Text(cloudformation.BucketKey)
-	if len(d.template.Body) <= cloudformation.MaxInlineSize || bucket == "" {
-		return session.Object{}
-	}
-	return session.Object{
-		Region: cmp.Or(d.Spec.Text(cloudformation.BucketRegionKey), d.Spec.Text(cloudformation.RegionKey)), Bucket: bucket,
-		Key: strings.TrimPrefix(path.Join(d.Spec.Text(cloudformation.KeyPrefixKey), tokenPrefix+d.Instance+".template"), "/"),
-	}
-}
-
-// checkSize refuses a template that cannot be given to CloudFormation.
-func (d *driver) checkSize() error {
-	if len(d.template.Body) <= cloudformation.MaxInlineSize || d.Spec.Text(cloudformation.BucketKey)+d.Spec.Text(grain.AddressKey) != "" {
-		return nil
-	}
-	return fmt.Errorf("the template has %d bytes, and CloudFormation takes over %d only from S3; add `template-storage` with a `bucket-name`",
-		len(d.template.Body), cloudformation.MaxInlineSize)
-}
-
-// attachTemplate puts the template in a request, or its address. CloudFormation copies it into the change set, after
-// which release removes any upload.
-func (d *driver) attachTemplate(ctx context.Context, request *cfn.CreateChangeSetInput) (release func(), err error) {
-	object, release := d.uploadPlace(), func() {}
-	switch {
-	case len(d.template.Body) <= cloudformation.MaxInlineSize:
-		request.TemplateBody = &d.template.Body
-		return release, nil
-	case object.Bucket != "":
-		if err := d.aws.Put(ctx, &object, []byte(d.template.Body)); err != nil {
-			return release, fmt.Errorf("upload the template to its template-storage: %w", err)
-		}
-		release = func() {
-			ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
-			defer cancel()
-			if err := d.aws.Delete(ctx, object); err != nil {
-				d.Warn(fmt.Sprintf("the uploaded template could not be removed: %v", err))
-			}
-		}
-	default:
-		var content []byte
-		if object, content, err = d.fetch(ctx, d.Spec.Text(grain.AddressKey)); err != nil {
-			return release, err
-		} else if now, _ := cloudformation.ParseTemplate(content); now.Body != d.template.Body {
-			return release, fmt.Errorf("%s has changed since torq fetched it, and is too large to send without a bucket; "+
-				"update with --latest to deploy the new template, or add `template-storage` to deploy the kept one", object)
+	for _, name := range d.template.ConditionalOutputs {
+		if _, has := texts[name]; !has {
+			d.Outputs[name] = grain.Output{Value: json.RawMessage("null"), Type: json.RawMessage(`"string"`)}
 		}
 	}
-	// Without a version, CloudFormation needs no right to read versions.
-	named := object
-	if object.Bucket == d.uploadPlace().Bucket {
-		named.Version = ""
-	}
-	address, err := named.URL(ctx)
-	request.TemplateURL = &address
-	return release, err
-}
-
-// removeUpload deletes what a killed plan may have left in S3.
-func (d *driver) removeUpload(ctx context.Context) error {
-	if d.record.Upload.Bucket == "" {
-		return nil
-	}
-	err := d.aws.Delete(ctx, d.record.Upload)
-	if err != nil && (ctx.Err() != nil || session.IsTransient(err)) {
-		return err
-	} else if err != nil {
-		d.WarnLeftBehind("an uploaded template may remain: %v", err)
-	}
-	d.record.Upload = session.Object{}
-	return nil
+	return d.checkOutputs("stack", slices.Sorted(maps.Keys(d.Outputs)))
 }

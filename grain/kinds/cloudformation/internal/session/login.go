@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"os"
 
@@ -39,34 +40,25 @@ func logIn(ctx context.Context, cfg aws.Config, _ struct{}) (found login, err er
 	if err != nil {
 		return found, err
 	}
-	options := cloudformation.NewFromConfig(cfg).Options()
-	found.Account, found.MaxAttempts = aws.ToString(caller.Account), cfg.RetryMaxAttempts
-	found.CloudFormationEndpoint, found.S3Endpoint = aws.ToString(options.BaseEndpoint), s3Endpoint(ctx, cfg)
-	found.FIPS, found.DualStack = options.EndpointOptions.UseFIPSEndpoint, options.EndpointOptions.UseDualStackEndpoint
-	found.CABundle = os.Getenv("AWS_CA_BUNDLE")
+	var profile config.SharedConfig
 	for _, source := range cfg.ConfigSources {
-		if profile, ok := source.(config.SharedConfig); ok && found.CABundle == "" {
-			found.CABundle = profile.CustomCABundle
+		if shared, ok := source.(config.SharedConfig); ok {
+			profile = shared
 		}
 	}
+	options := cloudformation.NewFromConfig(cfg).Options()
+	found.Account, found.MaxAttempts = aws.ToString(caller.Account), cfg.RetryMaxAttempts
+	found.CloudFormationEndpoint, found.S3Endpoint = aws.ToString(options.BaseEndpoint), s3Endpoint(ctx, cfg, profile)
+	found.FIPS, found.DualStack = options.EndpointOptions.UseFIPSEndpoint, options.EndpointOptions.UseDualStackEndpoint
+	found.CABundle = cmp.Or(os.Getenv("AWS_CA_BUNDLE"), profile.CustomCABundle)
 	return found, nil
 }
 
 // s3Endpoint follows the SDK's order: the variables before the profile, and in each S3's own setting before the general one.
-func s3Endpoint(ctx context.Context, cfg aws.Config) string {
+func s3Endpoint(ctx context.Context, cfg aws.Config, profile config.SharedConfig) string {
 	if ignored, _, _ := config.GetIgnoreConfiguredEndpoints(ctx, cfg.ConfigSources); ignored {
 		return ""
 	}
-	for _, source := range cfg.ConfigSources {
-		if settings, ok := source.(interface {
-			GetServiceBaseEndpoint(ctx context.Context, service string) (string, bool, error)
-		}); ok {
-			if endpoint, found, _ := settings.GetServiceBaseEndpoint(ctx, "S3"); found {
-				return endpoint
-			} else if os.Getenv("AWS_ENDPOINT_URL") != "" {
-				break
-			}
-		}
-	}
-	return aws.ToString(cfg.BaseEndpoint)
+	inProfile, _, _ := profile.GetServiceBaseEndpoint(ctx, "S3")
+	return cmp.Or(os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), inProfile, profile.BaseEndpoint)
 }

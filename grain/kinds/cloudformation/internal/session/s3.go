@@ -48,13 +48,11 @@ func ParseAddress(text string) (Object, error) {
 	if host == nil {
 		return Object{}, fmt.Errorf("%s is not a host of S3", address.Host)
 	}
-	o := Object{cmp.Or(host[2], "us-east-1"), host[1], strings.TrimPrefix(address.Path, "/"), address.Query().Get("versionId")}
+	// As in a query, S3 reads a plus as a space. Parse has checked the escapes.
+	path, _ := url.QueryUnescape(address.EscapedPath())
+	o := Object{cmp.Or(host[2], "us-east-1"), host[1], strings.TrimPrefix(path, "/"), address.Query().Get("versionId")}
 	if o.Bucket == "" {
 		o.Bucket, o.Key, _ = strings.Cut(o.Key, "/")
-	}
-	// S3's console writes a space as a plus.
-	if strings.Contains(address.EscapedPath(), "+") {
-		o.Key = strings.ReplaceAll(o.Key, "+", " ")
 	}
 	if o.Key == "" {
 		return o, errors.New("the address names no file in its bucket")
@@ -101,6 +99,10 @@ func (s *Session) Delete(ctx context.Context, o Object) error {
 	answer, err := s.callS3(ctx, http.MethodDelete, &o, nil, true)
 	if answer.status == http.StatusNotFound {
 		return nil
+	} else if answer.status == http.StatusForbidden && o.Version != "" {
+		// Deleting a version is a right of its own.
+		o.Version = ""
+		return s.Delete(ctx, o)
 	}
 	return err
 }
