@@ -11,8 +11,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kind"
-	"github.com/torq-env/torq/grain/kinds/cloudformation/internal/session"
 )
 
 func (d *driver) Apply(ctx context.Context, plan kind.Plan) error {
@@ -101,7 +101,7 @@ func (d *driver) execute(ctx context.Context, before stack, changeSetID string) 
 	d.pending = pendingChangeSet{}
 	_, err := d.cfn.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: &changeSetID, ClientRequestToken: d.token("execute")})
 	if isMissing(err) || errors.As(err, new(*types.InvalidChangeSetStatusException)) {
-		return before, fmt.Errorf("%w: %s", kind.ErrStale, session.Explain(err))
+		return before, fmt.Errorf("%w: %s", kind.ErrStale, awslogin.Explain(err))
 	}
 	after := before
 	if err == nil {
@@ -134,7 +134,7 @@ func (d *driver) interrupt(ctx context.Context) {
 	}
 	switch {
 	case err != nil:
-		d.aftermath = "the stack may still be at work, and the next run waits for it: " + session.Explain(err)
+		d.aftermath = "the stack may still be at work, and the next run waits for it: " + awslogin.Explain(err)
 	case s.busy():
 		d.aftermath = fmt.Sprintf("the stack is %s, which CloudFormation cannot cancel; a retry waits for it, and the teardown deletes it", s.StackStatus)
 	case s.relation != absent:

@@ -13,8 +13,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
-	"github.com/torq-env/torq/grain/kinds/cloudformation/internal/session"
 )
 
 type pendingChangeSet struct {
@@ -59,13 +59,13 @@ func (d *driver) makeChangeSet(ctx context.Context, s stack) error {
 	for {
 		err := d.requestChangeSet(ctx, s, request)
 		switch {
-		case err == nil || errors.Is(err, errNoChanges) || ctx.Err() != nil || session.IsTransient(err):
+		case err == nil || errors.Is(err, errNoChanges) || ctx.Err() != nil || awslogin.IsTransient(err):
 			return err
 		case request.DeploymentMode != "":
-			d.Note("planning again, without reverting the drift, after: %s", session.Explain(err))
+			d.Note("planning again, without reverting the drift, after: %s", awslogin.Explain(err))
 			request.DeploymentMode = ""
 		case request.IncludeNestedStacks != nil && strings.Contains(strings.ToLower(err.Error()), "nested"):
-			d.Note("planning again, without the changes inside the nested stacks, after: %s", session.Explain(err))
+			d.Note("planning again, without the changes inside the nested stacks, after: %s", awslogin.Explain(err))
 			request.IncludeNestedStacks = nil
 		default:
 			return err
@@ -140,7 +140,7 @@ func (d *driver) readChanges(ctx context.Context, changeSetID, path string) (all
 	// adds to the plain one.
 	valued, err := d.listChanges(ctx, changeSetID, true)
 	if err != nil {
-		d.Note("the plan lacks the properties' values: %s", session.Explain(err))
+		d.Note("the plan lacks the properties' values: %s", awslogin.Explain(err))
 	}
 	for _, change := range changes {
 		name := aws.ToString(change.LogicalResourceId)

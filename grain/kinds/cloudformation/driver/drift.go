@@ -12,9 +12,9 @@ import (
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
-	"github.com/torq-env/torq/grain/kinds/cloudformation/internal/session"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
@@ -121,7 +121,7 @@ func (d *driver) detectDrift(ctx context.Context, stackID string) (drifts []type
 func (d *driver) warnOfLastingDrift(ctx context.Context, s stack) {
 	var review review
 	if err := d.reviewDrift(ctx, s.id, "", &review); err != nil {
-		d.Warn("cannot tell whether the drift is gone: " + session.Explain(err))
+		d.Warn("cannot tell whether the drift is gone: " + awslogin.Explain(err))
 	}
 	var addresses []string
 	for _, e := range review.entries {

@@ -21,6 +21,7 @@ import (
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kind/ledger"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
@@ -110,7 +111,7 @@ func (d *driver) Finish(ctx context.Context, result *grain.Result, err error) er
 		tidying, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
 		defer cancel()
 		if err := d.discardPending(tidying); err != nil {
-			d.Note("the unused change set stays until the next plan or the teardown: %s", session.Explain(err))
+			d.Note("the unused change set stays until the next plan or the teardown: %s", awslogin.Explain(err))
 		} else if d.Action == grain.Deploy && !d.ApplyBegun && len(d.ledger.Objects) == 0 {
 			_ = d.ledger.Reserve(tidying) // it only takes the placeholder off the grain's list
 		}
@@ -118,12 +119,12 @@ func (d *driver) Finish(ctx context.Context, result *grain.Result, err error) er
 	if err == nil {
 		return nil
 	}
-	result.Transient = ctx.Err() == nil && session.IsTransient(err)
+	result.Transient = ctx.Err() == nil && awslogin.IsTransient(err)
 	if result.Outcome == grain.Stale && d.Action != grain.Apply {
 		// Without a gate, the next try plans afresh.
 		result.Outcome, result.Transient = grain.Failed, true
 	}
-	return errors.New(strings.TrimSuffix(session.Explain(err)+"; "+d.aftermath, "; "))
+	return errors.New(strings.TrimSuffix(awslogin.Explain(err)+"; "+d.aftermath, "; "))
 }
 
 // tokenPrefix begins the names of torq's change sets, and the tokens of its calls.

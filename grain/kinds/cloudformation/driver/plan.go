@@ -80,12 +80,10 @@ func (d *driver) reserve(ctx context.Context, s stack) (stack, error) {
 	if s.relation == absent && len(d.ledger.Objects) > 1 {
 		d.Note("the grain's stack has been deleted, so it is made again")
 	}
-	if upload := d.uploadPlace(); upload != d.record.Upload {
-		if err := d.removeUpload(ctx); err != nil {
-			return s, err
-		}
-		d.record.Upload = upload
+	if err := d.removeUpload(ctx); err != nil {
+		return s, err
 	}
+	d.record.Upload = d.uploadPlace()
 	if err := d.refreshObjects(ctx, s); err != nil {
 		return s, err
 	} else if s.relation == absent {

@@ -10,6 +10,7 @@ import (
 	cfn "github.com/aws/aws-sdk-go-v2/service/cloudformation"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	"github.com/torq-env/torq/grain/kinds/cloudformation/internal/session"
 )
@@ -88,8 +89,8 @@ func (d *driver) removeUpload(ctx context.Context) error {
 	if d.record.Upload.Bucket == "" {
 		return nil
 	}
-	err := d.aws.Delete(ctx, d.record.Upload)
-	if err != nil && (ctx.Err() != nil || session.IsTransient(err)) {
+	err := d.aws.DeleteAny(ctx, d.record.Upload)
+	if err != nil && (ctx.Err() != nil || awslogin.IsTransient(err)) {
 		return err
 	} else if err != nil {
 		d.WarnLeftBehind("an uploaded template may remain: %v", err)

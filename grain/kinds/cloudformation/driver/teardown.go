@@ -10,9 +10,9 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation/types"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
-	"github.com/torq-env/torq/grain/kinds/cloudformation/internal/session"
 )
 
 // A teardown needs only the ledger and the stack itself, and not the grain's template or its inputs.
@@ -82,7 +82,7 @@ func (d *driver) declaredResources(ctx context.Context, s stack) []cloudformatio
 		deployed, err = cloudformation.ParseTemplate([]byte(aws.ToString(found.TemplateBody)))
 	}
 	if err != nil {
-		d.Note("cannot tell beforehand which resources are retained: %s", session.Explain(err))
+		d.Note("cannot tell beforehand which resources are retained: %s", awslogin.Explain(err))
 	}
 	return deployed.Resources
 }

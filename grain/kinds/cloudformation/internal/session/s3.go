@@ -22,7 +22,7 @@ import (
 	"github.com/torq-env/torq/grain/internal/awslogin"
 )
 
-// The SDK's client for S3 is larger than all the rest of it together, and torq makes only three calls.
+// The SDK's client for S3 is larger than all the rest of it together, and torq makes only a few simple calls.
 
 // maxObjectSize is above the 1 MB that CloudFormation allows a template.
 const maxObjectSize = 4 << 20
@@ -105,6 +105,20 @@ func (s *Session) Delete(ctx context.Context, o Object) error {
 		return s.Delete(ctx, o)
 	}
 	return err
+}
+
+// DeleteAny deletes whichever version is there. It looks first, since a bucket with versions would keep a marker of a
+// needless deletion.
+func (s *Session) DeleteAny(ctx context.Context, o Object) error {
+	answer, err := s.callS3(ctx, http.MethodHead, &o, nil, true)
+	// Forbidden is what S3 says of a missing object to a role that may not list the bucket.
+	if answer.status == http.StatusNotFound || answer.status == http.StatusForbidden {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	o.Version = answer.header.Get("X-Amz-Version-Id")
+	return s.Delete(ctx, o)
 }
 
 type s3Answer struct {

@@ -125,9 +125,3 @@ func (s Settings) httpClient(caBundle string) (*http.Client, error) {
 	noRedirects := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &http.Client{Transport: transport, Timeout: requestTimeout, CheckRedirect: noRedirects}, nil
 }
-
-// IsTransient reports whether an error is throttling, an outage of AWS or a broken connection.
-func IsTransient(err error) bool { return awslogin.IsTransient(err) }
-
-// Explain returns an error's text, with AWS's own message in place of the SDK's layers around it.
-func Explain(err error) string { return awslogin.Explain(err) }

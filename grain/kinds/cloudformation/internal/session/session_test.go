@@ -14,6 +14,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/internal/process"
 )
 
@@ -151,7 +152,7 @@ func TestASessionHasTheRunsSettingsAndNoneOfTheAgents(t *testing.T) {
 		})
 	}
 	_, err := Open(t.Context(), settingsOf(t, newCloud(t, httptest.NewServer).URL, nil, nil))
-	if err == nil || !strings.Contains(err.Error(), "found no AWS credentials; name one") || IsTransient(err) {
+	if err == nil || !strings.Contains(err.Error(), "found no AWS credentials; name one") || awslogin.IsTransient(err) {
 		t.Errorf("a run without credentials got %v", err)
 	}
 	if calls := agents.seen(); len(calls) > 0 {
