@@ -40,7 +40,7 @@ func (s Spec) Pairs(key string) map[string]Value {
 func ItemKey(key string, index int) string { return fmt.Sprintf("%s.%d", key, index) }
 
 // SecretPartKey is the name under which a sensitive part of a key's value is stored again. Only those parts are masked,
-// so that one password in an inventory does not hide the names of its hosts.
+// so that one password in an inventory does not hide its addresses and users.
 func SecretPartKey(key string, index int) string { return ItemKey(key+":secret", index) }
 
 func numbered[T any](flat map[string]T, key string) (items []T) {

@@ -2,7 +2,6 @@ package ansible
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -35,15 +34,20 @@ func (ansible) Describe(repository fs.FS, file string) (kind.Description, error)
 		return kind.Description{}, err
 	}
 	// A task, a role or a template may read any variable.
-	r := reading{Description: kind.Description{Noun: "Ansible playbook", InputNoun: "variable", Takes: func(string) bool { return true }}}
+	r := reading{
+		Description: kind.Description{Noun: "Ansible playbook", InputNoun: "variable", Takes: func(string) bool { return true }},
+		assigned:    map[string]string{}, reassigned: map[string]bool{}, seen: map[*yaml.Node]bool{},
+	}
 	for _, play := range plays {
 		r.readPrompts(member(play, "vars_prompt"))
 		r.readVariables(member(play, "vars"))
-		r.findOutputs(play, map[*yaml.Node]bool{})
+		r.readTasks(play)
 		if hosts := member(play, "hosts"); hosts == nil || !slices.Contains([]string{"localhost", "127.0.0.1"}, hosts.Value) {
-			r.Notes = []string{"The grain has no inventory-file. Add one with the hosts that the playbook's plays name."}
+			r.note("The grain has no inventory-file. Add one with the hosts that the playbook's plays name.")
 		}
 	}
+	// An input beats every assignment, and so would change what the playbook does.
+	r.Inputs = slices.DeleteFunc(r.Inputs, func(input kind.Input) bool { return input.Default != nil && r.reassigned[input.Name] })
 	return r.Description, nil
 }
 
@@ -70,11 +74,24 @@ func readPlays(repository fs.FS, file string) ([]*yaml.Node, error) {
 	return plays, nil
 }
 
-type reading struct{ kind.Description }
+type reading struct {
+	kind.Description
+	// assigned has the latest constant of each variable, and reassigned those that are given different values.
+	assigned   map[string]string
+	reassigned map[string]bool
+	// seen keeps an alias from leading in a circle.
+	seen map[*yaml.Node]bool
+}
 
 func (r *reading) add(input kind.Input) {
 	if !slices.ContainsFunc(r.Inputs, func(known kind.Input) bool { return known.Name == input.Name }) {
 		r.Inputs = append(r.Inputs, input)
+	}
+}
+
+func (r *reading) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
 	}
 }
 
@@ -86,6 +103,9 @@ func (r *reading) readPrompts(prompts *yaml.Node) {
 		name, fallback := textOf(member(prompt, "name")), member(prompt, "default")
 		if name == "" || fallback != nil && constant(fallback) == nil {
 			continue
+		}
+		if member(prompt, "encrypt") != nil {
+			r.note("Ansible encrypts " + name + " only when it asks for it, so give that input the hash.")
 		}
 		public := slices.Contains([]string{"false", "no", "off"}, strings.ToLower(textOf(member(prompt, "private"))))
 		r.add(kind.Input{
@@ -108,24 +128,39 @@ func (r *reading) readVariables(variables *yaml.Node) {
 	}
 }
 
-// findOutputs looks through tasks and blocks at any depth.
-func (r *reading) findOutputs(n *yaml.Node, seen map[*yaml.Node]bool) {
-	if n = resolve(n); seen[n] {
+// readTasks looks for outputs and assignments, in tasks and blocks at any depth.
+func (r *reading) readTasks(n *yaml.Node) {
+	if n = resolve(n); r.seen[n] {
 		return
 	}
-	seen[n] = true
+	r.seen[n] = true
 	for i, child := range n.Content {
 		if n.Kind != yaml.MappingNode || i%2 == 1 {
-			r.findOutputs(child, seen)
+			r.readTasks(child)
 			continue
 		}
 		switch action := child.Value[strings.LastIndex(child.Value, ".")+1:]; {
 		case action == "export_torque_outputs":
 			r.addOutputs(member(n.Content[i+1], "outputs"))
+		case action == "vars" || action == "set_fact":
+			r.noteAssignments(resolve(n.Content[i+1]))
 		case slices.Contains([]string{"roles", "action", "local_action"}, action),
 			strings.HasPrefix(action, "import_"), strings.HasPrefix(action, "include") && action != "include_vars":
 			r.MoreOutputs = true
 		}
+	}
+}
+
+func (r *reading) noteAssignments(variables *yaml.Node) {
+	if variables.Kind != yaml.MappingNode {
+		return
+	}
+	for pair := range slices.Chunk(variables.Content, 2) {
+		name, value := pair[0].Value, string(constant(pair[1]))
+		if earlier, assigned := r.assigned[name]; assigned && earlier != value {
+			r.reassigned[name] = true
+		}
+		r.assigned[name] = value
 	}
 }
 
@@ -141,64 +176,4 @@ func (r *reading) addOutputs(outputs *yaml.Node) {
 			r.Outputs = append(r.Outputs, output)
 		}
 	}
-}
-
-// HasTemplate reports whether Jinja would take a text for more than text.
-func HasTemplate(text string) bool {
-	return slices.ContainsFunc([]string{"{{", "{%", "{#", "#jinja2"}, func(mark string) bool { return strings.Contains(text, mark) })
-}
-
-// constant returns a value as JSON, or nil if an input could not give the playbook just the same value.
-func constant(n *yaml.Node) json.RawMessage {
-	var value any
-	if n == nil || !isPlainData(n) || n.Decode(&value) != nil {
-		return nil
-	}
-	text, _ := json.Marshal(value) // nil for a map whose keys are not strings
-	// A blueprint gives a scalar as text, which must be typed as it was.
-	if given := (grain.Value{JSON: grain.TextOutput(grain.Value{JSON: text}.Text()).Value}); text == nil ||
-		(kind.Typed(given)[0] == '"') != (text[0] == '"') {
-		return nil
-	}
-	return text
-}
-
-// isPlainData is false for a template, an encrypted value, an alias, and what Ansible's YAML 1.1 reads in its own way.
-func isPlainData(n *yaml.Node) bool {
-	if n.Kind != yaml.ScalarNode {
-		return n.Kind != yaml.AliasNode && !slices.ContainsFunc(n.Content, func(child *yaml.Node) bool { return !isPlainData(child) })
-	}
-	switch n.ShortTag() {
-	case "!!str":
-		return !HasTemplate(n.Value) && (n.Style != 0 || !slices.Contains([]string{"yes", "no", "on", "off"}, strings.ToLower(n.Value)))
-	case "!!bool", "!!int":
-		return true
-	}
-	return false
-}
-
-// member returns the value of a map's key, or nil.
-func member(n *yaml.Node, key string) *yaml.Node {
-	if n = resolve(n); n.Kind == yaml.MappingNode {
-		for pair := range slices.Chunk(n.Content, 2) {
-			if pair[0].Value == key {
-				return resolve(pair[1])
-			}
-		}
-	}
-	return nil
-}
-
-func resolve(n *yaml.Node) *yaml.Node {
-	if n.Kind == yaml.AliasNode {
-		return n.Alias
-	}
-	return n
-}
-
-func textOf(n *yaml.Node) string {
-	if n == nil {
-		return ""
-	}
-	return n.Value
 }

@@ -24,9 +24,11 @@ const site = `- hosts: web
     old_boolean: yes
     quoted_number: "80"
     ratio: 1.5
+    ready: false
     sealed: !vault abc
     ansible_user: admin
   tasks:
+    - set_fact: {ready: true}
     - block:
         - torque.collections.export_torque_outputs:
             outputs: {url: x, ports: []}

@@ -70,15 +70,20 @@ func (d *driver) commandLine() (words []string, err error) {
 
 // run runs the playbook. Its error says what failed, where and why.
 func (d *driver) run(ctx context.Context, c command, events *events, stdout io.Writer) error {
-	var stderr process.Tail
-	c.Stdout, c.Stderr = stdout, io.MultiWriter(d.Stderr, &stderr)
+	var printed, stderr process.Tail
+	c.Stdout, c.Stderr = io.MultiWriter(stdout, &printed), io.MultiWriter(d.Stderr, &stderr)
 	c.Environ = c.Environ.With(process.Environ{"TORQ_ANSIBLE_EVENTS": events.file})
+	stopRecording := d.keepRecording(events)
 	// Ansible's workers have sessions of their own, and stop only if it passes on a SIGTERM. This group sends it one
 	// even when the agent is killed.
 	runErr := d.Scripts.Run(ctx, c.Command)
+	stopRecording()
 	if err := events.read(); err != nil {
+		events.acted = true
 		return errors.Join(runErr, err)
 	}
+	// If the callback could not be loaded, anything may have run.
+	events.acted = events.acted || events.offset == 0 && printed.String() != ""
 	name := d.playbook.source.Path
 	switch failures := events.describeFailures(); {
 	case events.prompt != "":
@@ -86,7 +91,8 @@ func (d *driver) run(ctx context.Context, c command, events *events, stdout io.W
 	case runErr != nil && failures != "":
 		return fmt.Errorf("the playbook %s failed: %s%s", name, failures, d.ssh.advice(failures))
 	case runErr != nil:
-		return fmt.Errorf("the playbook %s failed (%w): %s", name, runErr, strings.ReplaceAll(lastError(stderr.String()), d.playbook.root+"/", ""))
+		reason := strings.ReplaceAll(lastError(stderr.String()), d.playbook.root+"/", "")
+		return fmt.Errorf("the playbook %s failed (%w): %s", name, runErr, reason)
 	case events.end.Event == "":
 		return fmt.Errorf("the playbook %s ended without a report, so it may not have run; see the log", name)
 	case len(events.hosts) == 0 && len(events.unmatched) > 0:

@@ -106,9 +106,7 @@ func (d *driver) Apply(ctx context.Context, plan kind.Plan) error {
 	}
 	d.Step("playbook")
 	events := d.newEvents()
-	stopRecording := d.keepRecording(events)
 	runErr := d.run(ctx, d.command, events, d.Stdout)
-	stopRecording()
 
 	// A run that was cut short may have lost its last events.
 	d.ledger.Details.MayHaveChanged = changedBefore || events.acted || ctx.Err() != nil

@@ -21,7 +21,8 @@ func text(s string) grain.Value { return grain.Value{JSON: grain.TextOutput(s).V
 // expect wants got, or else an error that holds what follows "error: ".
 func expect(t *testing.T, given, got string, err error, want string) {
 	t.Helper()
-	if part, fails := strings.CutPrefix(want, "error: "); fails != (err != nil) || fails && !strings.Contains(err.Error(), part) || !fails && got != want {
+	if part, fails := strings.CutPrefix(want, "error: "); fails != (err != nil) ||
+		fails && !strings.Contains(err.Error(), part) || !fails && got != want {
 		t.Errorf("%s: got %q, %v; want %q", given, got, err, want)
 	}
 }
@@ -151,5 +152,22 @@ func TestAnApprovalIsBoundToTheGrainsValues(t *testing.T) {
 		if err := newDriver(spec).resume(t.Context(), plan); !errors.As(err, new(kind.Stale)) {
 			t.Errorf("%+v: got %v", spec, err)
 		}
+	}
+}
+
+func TestWhichRequirementsAreInstalledAndWhichAreLocal(t *testing.T) {
+	for given, want := range map[string]string{
+		"---\n# - src: a.b\nroles: []\ncollections:\n":           "false false",
+		"\ufeff- src: a.b\r\n":                                   "true false",
+		"collections: [a.b]":                                     "true false",
+		"collections:\n  [\n    a.b\n  ]":                        "true false",
+		"roles:\n-\n  src: a.b":                                  "true false",
+		"roles:\n  - src: https://example.com/a/b.tar.gz":        "true false",
+		"collections:\n  - {name: vendor/tools, type: dir}":      "true true",
+		"collections:\n  - name: vendor/acme-tools-1.0.0.tar.gz": "true true",
+		"collections:\n  - ../tools":                             "true true",
+		"- include: more.yml":                                    "true true",
+	} {
+		expect(t, given, fmt.Sprint(hasEntry([]byte(given)), localRequirement.MatchString(given)), nil, want)
 	}
 }

@@ -27,7 +27,11 @@ func (d *driver) pinnedKeys() string {
 }
 
 // keepRecording saves the ledger as hosts are reached, so that it has them and their keys even if the agent is killed.
+// Nothing else may use the events or the ledger until stop has returned.
 func (d *driver) keepRecording(events *events) (stop func()) {
+	if !d.ApplyBegun {
+		return func() {}
+	}
 	const interval = 250 * time.Millisecond
 	stopping, stopped := make(chan struct{}), make(chan struct{})
 	go func() {

@@ -7,20 +7,25 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
+
+	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/kind/kept"
 )
 
 // localRequirement finds a requirement that is a file or a folder of the repository, or a further list of them.
-var localRequirement = regexp.MustCompile(`(?m)\btype: *["']?(?:dir|subdirs|file)\b|\binclude:|(?:-|:) +["']?(?:\.{1,2}/|[\w./-]+\.tar(?:\.gz)?\b)`)
+var localRequirement = regexp.MustCompile(`(?m)\btype: *["']?(?:dir|subdirs|file)\b|\binclude:|` +
+	`(?:-|:) +["']?(?:\.{1,2}/|[\w./-]+\.tar(?:\.gz)?\b)`)
 
 // getRequirements installs the roles and collections that each playbook asks for, or restores those that were stored.
 func (d *driver) getRequirements(ctx context.Context, playbooks []*playbook) error {
-	folders, restored := kept.New(d.Workspace), map[string]bool{}
+	folders, restored, fetched := kept.New(d.Workspace), map[string]bool{}, false
 	for _, p := range playbooks {
 		file, content, err := readRequirements(p.dir())
 		if err != nil {
@@ -35,21 +40,32 @@ func (d *driver) getRequirements(ctx context.Context, playbooks []*playbook) err
 		if p.requirements = d.own("requirements", key); restored[key] {
 			continue
 		}
-		restored[key] = true
+		restored[key], fetched = true, fetched || !folders.Has(key)
 		if err := folders.Get(ctx, key, p.requirements, func() error { return d.install(ctx, p, file) }); err != nil {
 			return fmt.Errorf("install the %s beside %s: %w", filepath.Base(file), p.source.Path, err)
 		}
 	}
+	if d.PlansRemoval() && !fetched {
+		return nil // it has not used those of the grain's own playbook, which Save would drop
+	}
 	return folders.Save(ctx)
 }
 
-// hasEntry is false for a file of comments and empty lists, which ansible-galaxy may refuse.
-var hasEntry = regexp.MustCompile(`(?m)^[^#\n]*(?:- +\S|\[\s*[^\s\]])`)
+// hasEntry is false for a file of comments and empty lists, which ansible-galaxy may refuse. It is true for one that
+// does not parse, so that ansible-galaxy says why.
+func hasEntry(content []byte) bool {
+	var lists map[string][]yaml.Node
+	var roles []yaml.Node
+	if yaml.Unmarshal(content, &lists) == nil {
+		return slices.ContainsFunc(slices.Collect(maps.Values(lists)), func(list []yaml.Node) bool { return len(list) > 0 })
+	}
+	return yaml.Unmarshal(content, &roles) != nil || len(roles) > 0
+}
 
 func readRequirements(dir string) (file string, content []byte, err error) {
 	for _, name := range []string{"requirements.yml", "requirements.yaml"} {
 		file = filepath.Join(dir, name)
-		if content, err = os.ReadFile(file); err == nil && hasEntry.Match(content) {
+		if content, err = os.ReadFile(file); err == nil && hasEntry(content) {
 			return file, content, nil
 		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", nil, err

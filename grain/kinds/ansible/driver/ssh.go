@@ -2,23 +2,18 @@ package driver
 
 import (
 	"context"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 
-	"golang.org/x/crypto/ssh"
-
-	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/internal/process"
 	"github.com/torq-env/torq/grain/kinds/ansible"
 )
+
+// maxSocketDir leaves room for the names that Ansible and ssh give a socket, in the 104 bytes that its path may have.
+const maxSocketDir = 75
 
 // sshClient is OpenSSH as one run uses it.
 //
@@ -60,8 +55,11 @@ func (d *driver) newSSHClient(checksKeys bool) (c *sshClient, err error) {
 		}
 	}
 	// In a shared folder, another run could use this one's logins, and this one would skip its check of the keys.
-	c.sockets, err = process.SocketDir()
+	c.sockets, err = os.MkdirTemp("", "")
 	c.environ = process.Environ{"PATH": pathList(d.own("ssh"), d.Environ["PATH"]), "ANSIBLE_SSH_CONTROL_PATH_DIR": c.sockets}
+	if len(c.sockets) > maxSocketDir {
+		c.environ["ANSIBLE_SSH_CONTROL_PATH"] = "none" // each task then logs in afresh
+	}
 	return c, err
 }
 
@@ -102,69 +100,6 @@ func (c *sshClient) config() string {
 		lines = append(lines, "Include "+system)
 	}
 	return strings.Join(lines, "\n") + "\n"
-}
-
-// givenKeys turns host-key, which is a text or a list of them, into a known_hosts file. A bare key holds for every
-// host, as its own key or as that of the authority that signed it.
-func givenKeys(value grain.Value) (string, error) {
-	texts := []string{value.Text()}
-	var list []string
-	if json.Unmarshal([]byte(value.Text()), &list) == nil {
-		texts = list
-	}
-	var file strings.Builder
-	for line := range strings.Lines(strings.Join(texts, "\n")) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
-			continue
-		}
-		if _, _, names, _, err := ssh.ParseAuthorizedKey([]byte(line)); err == nil && len(names) == 0 {
-			fmt.Fprintf(&file, "* %s\n@cert-authority * %[1]s\n", line)
-		} else if _, _, _, _, _, err := ssh.ParseKnownHosts([]byte(line)); err == nil {
-			file.WriteString(line + "\n")
-		} else {
-			return "", errors.New(ansible.HostKey + ` must be public keys, as in "ssh-ed25519 AAAA…", or lines of a known_hosts file`)
-		}
-	}
-	return file.String(), nil
-}
-
-var newKeyNotice = regexp.MustCompile(`Permanently added '([^']+)'`)
-
-// pins returns the keys to keep. A host that refused the login is left out: its address may still be another
-// machine's, or its keys not yet the final ones.
-func (c *sshClient) pins(events *events) string {
-	content, err := os.ReadFile(c.knownHosts)
-	if err != nil || c.given {
-		return ""
-	}
-	var refused []string
-	for _, failure := range events.failures {
-		for _, notice := range newKeyNotice.FindAllStringSubmatch(failure.Text, -1) {
-			if failure.Event == "unreachable" {
-				refused = append(refused, notice[1])
-			}
-		}
-	}
-	var kept strings.Builder
-	for line := range strings.Lines(string(content)) {
-		if host, _, _ := strings.Cut(line, " "); strings.HasSuffix(line, "\n") && !slices.Contains(refused, host) {
-			kept.WriteString(line)
-		}
-	}
-	return kept.String()
-}
-
-// advice follows the failures, if one is of a kind that has a known mend.
-func (c *sshClient) advice(failures string) string {
-	switch {
-	case c.binary == "" && strings.Contains(failures, "ssh"):
-		return "\nThe agent has no ssh on its PATH; install OpenSSH's client"
-	case !strings.Contains(failures, "Host key verification failed"):
-		return ""
-	case c.given:
-		return "\nThe host's key is not in " + ansible.HostKey + "; check the address and that key"
-	}
-	return "\nThe host's key is not the one that is known for it; if the host was rebuilt, give its new key as " + ansible.HostKey
 }
 
 // close ends the connections that ssh keeps open for further tasks.

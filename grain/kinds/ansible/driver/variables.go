@@ -17,6 +17,10 @@ import (
 // which Ansible would turn into that if it had the tag !unsafe, even in quotes.
 var inertText = regexp.MustCompile(`^(?:[\w\s.:+-]*|(?:[~=!&*]|<<)\n?)$`)
 
+// margin hides the lines of a file from Ansible's warnings, which quote their first 120 columns. That may cut a secret
+// short, and masking would then miss it.
+var margin = strings.Repeat(" ", 120)
+
 // literalYAML converts JSON to YAML that Ansible takes as it is. It keeps the order of keys, and the digits of numbers.
 func literalYAML(text json.RawMessage) (*yaml.Node, error) {
 	decoder := json.NewDecoder(bytes.NewReader(text))
@@ -74,12 +78,13 @@ func (d *driver) writeVariables(text json.RawMessage, pattern string) (string, e
 	} else if err := d.prepareLogins(tree); err != nil {
 		return "", err
 	}
+	tree.Style = yaml.FlowStyle
 	content, err := yaml.Marshal(tree)
 	if err != nil {
 		return "", err
 	}
-	// Ansible reads JSON as such, where some keys have a meaning. This line makes it YAML.
-	return d.writePrivate(pattern, "---\n"+string(content))
+	// Ansible reads JSON as such, where some keys have a meaning. The first line makes it YAML.
+	return d.writePrivate(pattern, strings.ReplaceAll("---\n"+string(content), "\n", "\n"+margin))
 }
 
 // prepareLogins masks Ansible's passwords and checks its addresses. It puts each private key in a file, since Ansible

@@ -30,11 +30,22 @@ def items(values):
     return looped or [values]
 
 
-def why(values):
+def cause(result):
+    """Returns the innermost error behind a failure, which ansible-core 2.19 and later keep out of its message."""
+    event = getattr(getattr(result, "exception", None), "event", None)
+    while getattr(event, "chain", None):
+        event = event.chain.event
+    return getattr(event, "msg", "")
+
+
+def why(result):
+    _, _, values = parts(result)
     failed = next((item for item in items(values) if item.get("failed") or item.get("unreachable")), values)
     if "censored" in failed:
         return "no_log hides the reason"
     texts = [str(failed.get(key) or "").strip() for key in ("msg", "reason", "stderr", "module_stderr")]
+    if cause(result).rstrip(".") not in texts[0] and failed is values:
+        texts.append(cause(result))
     if "rc" in failed and not texts[2]:
         texts.append(str(failed.get("stdout") or "").strip())
     if failed.get("failed_when_result") is True:
@@ -88,10 +99,10 @@ class CallbackModule(CallbackBase):
 
     def v2_runner_on_failed(self, result, ignore_errors=False):
         if not ignore_errors:
-            self.report("failed", result, text=why(parts(result)[2]))
+            self.report("failed", result, text=why(result))
 
     def v2_runner_on_unreachable(self, result):
-        self.report("unreachable", result, text=why(parts(result)[2]))
+        self.report("unreachable", result, text=why(result))
 
     def v2_playbook_on_stats(self, stats):
         groups = self.play.get_variable_manager().get_vars().get("groups", {}) if self.play else {}
