@@ -48,7 +48,7 @@ var ofTheCLI = regexp.MustCompile("`torq [a-z]|[a-z,;:] [(`]?--[a-z]")
 // The kinds that take a tool's arguments name many of that tool's flags. There, torq's own are told by their names.
 var (
 	namesAToolsFlags = regexp.MustCompile(`/grain/kinds/(ansible|cloudformation|helm|kubernetes)/`)
-	ofTheCLIByName   = regexp.MustCompile("`torq [a-z]|--(agent|already-gone|force|latest|option|pass-env|refresh-env|release|restore|store|yes)([^-]|$)|--agent-is-dead")
+	ofTheCLIByName   = regexp.MustCompile("`torq [a-z]|--(agent|already-gone|force|latest|option|pass-env|refresh-env|release|restore|store|yes)([^-=]|$)|--agent-is-dead")
 )
 
 func TestEveryMessageHasWordsForThePages(t *testing.T) {
