@@ -131,7 +131,7 @@ func (c testCluster) playKubelet(ctx context.Context, cloud string) {
 	for tick := time.Tick(100 * time.Millisecond); ctx.Err() == nil; <-tick {
 		for _, pod := range c.call(ctx, http.MethodGet, "/api/v1/pods?fieldSelector=status.phase=Pending", "").Get("items").Array() {
 			image := pod.Get("spec.containers.0.image").Str
-			status := `"phase":"Running","conditions":[{"type":"Ready","status":"True"}]`
+			status := `"phase":"Running","conditions":[{"type":"Ready","status":"True","lastTransitionTime":"2020-01-01T00:00:00Z"}]`
 			switch _, free := os.Stat(filepath.Join(cloud, "hold-"+image)); {
 			case free == nil:
 				continue

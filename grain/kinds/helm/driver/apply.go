@@ -14,6 +14,7 @@ import (
 	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/session"
+	"github.com/torq-env/torq/grain/workspace"
 )
 
 // recordTimeout bounds the look at what Helm has made, which follows a cancel too.
@@ -153,11 +154,7 @@ func (d *driver) uninstall(ctx context.Context) error {
 	} else if err := d.Delete(ctx, slices.Concat(d.compared.pruned, slices.DeleteFunc(live[hookRole], d.isPruned))); err != nil {
 		return err
 	}
-	for _, record := range d.Records {
-		if d.Joined == nil || record.Namespace != d.Namespace {
-			d.WarnLeftBehind("%s was left, as Helm leaves %s", record, whyKept[record.Role])
-		}
-	}
+	d.warnOfKept()
 	d.Records, d.Revision = nil, 0
 	if err := d.Save(); err != nil {
 		return err
@@ -165,10 +162,22 @@ func (d *driver) uninstall(ctx context.Context) error {
 	return d.LeaveNamespace(ctx)
 }
 
-var whyKept = map[string]string{
-	definition: "the definitions in a chart's crds folder",
-	declared:   "what is annotated helm.sh/resource-policy: keep",
-	hookRole:   "what is annotated helm.sh/resource-policy: keep",
+// warnOfKept names what the grain still has after an uninstall, unless that goes with its namespace.
+func (d *driver) warnOfKept() {
+	var definitions, kept []string
+	for _, record := range d.Records {
+		if record.Role == definition {
+			definitions = append(definitions, record.Name)
+		} else if d.Joined == nil || record.Namespace != d.Namespace {
+			kept = append(kept, record.String())
+		}
+	}
+	if len(definitions) > 0 {
+		d.WarnLeftBehind("Helm leaves the definitions in a chart's crds folder, which other releases may use: %s", workspace.SomeOf(definitions))
+	}
+	if len(kept) > 0 {
+		d.WarnLeftBehind("Helm leaves what is annotated helm.sh/resource-policy: keep: %s", workspace.SomeOf(kept))
+	}
 }
 
 // isPruned is true of an object that the plan has already judged.

@@ -112,7 +112,7 @@ func (d *driver) fetchDependencies(ctx context.Context, at string) error {
 	d.Step("fetching the chart's dependencies")
 	var added []string
 	for _, dependency := range loaded.Dependencies {
-		if address, _ := url.Parse(dependency.Repository); address != nil && address.Host != "" && !slices.Contains(added, address.String()) {
+		if address, _ := url.Parse(dependency.Repository); address != nil && address.Host != "" && address.Scheme != "file" && !slices.Contains(added, address.String()) {
 			added = append(added, address.String())
 			if err := d.addRepository(ctx, fmt.Sprint("torq-dependency-", len(added)), address); err != nil {
 				return err

@@ -6,10 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"sigs.k8s.io/yaml"
 
@@ -109,28 +107,6 @@ func (r *rendering) writeValues(dir string) (args []string, err error) {
 		files[name], args = text, append(args, "--values", filepath.Join(dir, name))
 	}
 	return args, writeFiles(dir, files)
-}
-
-// freeze writes a chart into dir that renders as this did, whatever its values. Each template only prints a file, so
-// that no rendered text is rendered again.
-func (r *rendering) freeze(dir string) error {
-	files := map[string][]byte{"Chart.yaml": r.Chart, "values.yaml": r.Defaults}
-	templates := r.Templates
-	if r.Notes != "" {
-		templates = append(slices.Clone(templates), release.File{Path: "/templates/NOTES.txt", Text: r.Notes})
-	}
-	for i, file := range templates {
-		_, inChart, _ := strings.Cut(file.Path, "/")
-		name, text := path.Join("templates", path.Clean("/"+strings.TrimPrefix(inChart, "templates/"))), fmt.Sprint("rendered/", i)
-		if files[name] != nil {
-			files[name] = append(files[name], "\n---\n"...)
-		}
-		files[text], files[name] = []byte(file.Text), fmt.Appendf(files[name], "{{ .Files.Get %q }}", text)
-	}
-	for i, file := range r.Definitions {
-		files[fmt.Sprintf("crds/%04d.yaml", i)] = []byte(file.Text)
-	}
-	return writeFiles(dir, files)
 }
 
 func writeFiles(dir string, files map[string][]byte) error {

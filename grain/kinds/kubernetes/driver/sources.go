@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -46,6 +47,9 @@ func (d *driver) readSource(ctx context.Context, source grain.Source, folders *k
 	root := d.RootOf(source.Snapshot)
 	folder := manifest.Kustomization(os.DirFS(root), source.Path)
 	if folder == "" {
+		if below, _ := fs.Glob(os.DirFS(filepath.Join(root, source.Path)), "*/*.y*ml"); len(below) > 0 {
+			d.Warn(fmt.Sprintf("the folders in %s are not read, and so neither is %s; to apply one, list it in `sources`", source.Path, below[0]))
+		}
 		return manifest.ReadSource(os.DirFS(root), source.Path)
 	}
 	// A kustomization may have remote bases, so what it gave is kept.

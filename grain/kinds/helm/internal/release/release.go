@@ -181,7 +181,8 @@ func Split(text string) (files []File) {
 	path, start := "/templates/post-rendered.yaml", 0
 	for _, at := range append(sourceLine.FindAllStringSubmatchIndex(text, -1), []int{len(text), len(text), 0, 0}) {
 		if part := text[start:at[0]]; strings.TrimSpace(part) != "" {
-			files = append(files, File{path, part})
+			// Helm adds a newline to each, which would change a value that keeps its last ones.
+			files = append(files, File{path, strings.TrimSuffix(part, "\n")})
 		}
 		path, start = text[at[2]:at[3]], at[1]
 	}
