@@ -8,6 +8,8 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -26,6 +28,7 @@ import (
 
 func init() {
 	define("cluster", clusterCommand)
+	define("chart-registry", chartRegistryCommand)
 	define("other-cluster", func(ts *testscript.TestScript, _ []string) { ts.Setenv("OTHER", serveKubernetes(testOf(ts)).config) })
 }
 
@@ -62,6 +65,28 @@ func clusterCommand(ts *testscript.TestScript, _ []string) {
 	ts.Setenv("KUBECONFIG", c.config)
 	ts.Setenv("LIMITED", c.limitedConfig)
 	ts.Setenv("OLD_HELM", tool.Tested(tool.Helm)[0])
+}
+
+const craneVersion = "0.21.6"
+
+// chartRegistryCommand runs crane's OCI registry at the host $REGISTRY until the script ends, in plain HTTP. It admits the
+// user "reader" with the password "opens-the-registry".
+func chartRegistryCommand(ts *testscript.TestScript, _ []string) {
+	prefix, err := tooltest.Conda("crane-"+craneVersion, "--no-deps", "crane=="+craneVersion)
+	ts.Check(err)
+	behind := &url.URL{Scheme: "http", Host: freeAddress(testOf(ts)).String()}
+	serve(testOf(ts), exec.Command(filepath.Join(prefix, "bin", "crane"), "registry", "serve", "--address", behind.Host), get(behind.String()+"/v2/"))
+	proxy := httputil.NewSingleHostReverseProxy(behind)
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if user, password, _ := r.BasicAuth(); user == "reader" && password == "opens-the-registry" {
+			proxy.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("WWW-Authenticate", `Basic realm="charts"`)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	ts.Defer(server.Close)
+	ts.Setenv("REGISTRY", server.Listener.Addr().String())
 }
 
 type testCluster struct {

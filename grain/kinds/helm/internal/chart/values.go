@@ -50,13 +50,28 @@ func (c *Chart) Override(inputs map[string]grain.Value) ([]byte, error) {
 			return nil, fmt.Errorf("the input %q lies inside another input, which is not a map", name)
 		}
 	}
-	// In YAML, since a command may add to the file. Numbers keep their digits, and every string is quoted.
-	var document yamlv3.Node
-	if err := yamlv3.Unmarshal(values, &document); err != nil {
-		return nil, errors.New("an input holds text that YAML cannot")
+	// In YAML, since a command may add to the file.
+	return yamlv3.Marshal(nodeOf(gjson.ParseBytes(values)))
+}
+
+// nodeOf keeps a number's digits, and quotes every string.
+func nodeOf(value gjson.Result) *yamlv3.Node {
+	node := &yamlv3.Node{Kind: yamlv3.ScalarNode, Value: value.Raw}
+	switch {
+	case value.Type == gjson.String:
+		node.Value, node.Style = value.Str, yamlv3.DoubleQuotedStyle
+	case value.IsArray():
+		node = &yamlv3.Node{Kind: yamlv3.SequenceNode}
+		for _, item := range value.ForEach {
+			node.Content = append(node.Content, nodeOf(item))
+		}
+	case value.IsObject():
+		node = &yamlv3.Node{Kind: yamlv3.MappingNode}
+		for key, member := range value.ForEach {
+			node.Content = append(node.Content, nodeOf(key), nodeOf(member))
+		}
 	}
-	document.Content[0].Style = 0
-	return yamlv3.Marshal(&document)
+	return node
 }
 
 func setAt(object json.RawMessage, path []string, value json.RawMessage) (_ json.RawMessage, err error) {
