@@ -70,6 +70,17 @@ linters:
             - {pkg: github.com/torq-env/torq/grain/lifecycle, desc: *table}
             - {pkg: github.com/torq-env/torq/grain/runner, desc: *table}
             - {pkg: github.com/torq-env/torq/grain/gitmirror, desc: *table}
+        light-kinds:
+          list-mode: lax
+          files:
+            - ${base-path}/grain/kinds/*.go
+            - ${base-path}/grain/kinds/{ansible,cloudformation,helm,kubernetes,kubernetes/manifest}/*.go
+            - "!$test"
+          deny:
+            - {pkg: github.com/aws/, desc: &light "programs that only read blueprints link this package; use the kind's driver"}
+            - {pkg: k8s.io/client-go, desc: *light}
+            - {pkg: github.com/torq-env/torq/grain/kinds/kubernetes/cluster, desc: *light}
+            - {pkg: github.com/torq-env/torq/grain/kinds/kubernetes/session, desc: *light}
         agent:
           list-mode: lax
           files:
