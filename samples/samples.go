@@ -15,7 +15,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/object"
 )
 
-// Files is the repository's tree. The sample in aws needs an account, and is left out.
+// Files is the repository's tree. The samples in aws and kubernetes need an account or a cluster, and are left out.
 //
 //go:embed app blueprints icons live modules scripts site site/_common root.hcl
 var Files embed.FS

@@ -14,7 +14,7 @@ func TestEveryFileOfTheRepositoryIsEmbedded(t *testing.T) {
 		switch {
 		case err != nil || name == ".":
 			return err
-		case entry.IsDir() && (name == "aws" || strings.HasPrefix(entry.Name(), ".")):
+		case entry.IsDir() && (name == "aws" || name == "kubernetes" || strings.HasPrefix(entry.Name(), ".")):
 			return fs.SkipDir
 		case path.Ext(name) != ".go" && name != "README.md" && !strings.HasPrefix(entry.Name(), "."):
 			_, err = fs.Stat(Files, name)
