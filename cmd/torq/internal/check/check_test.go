@@ -38,6 +38,14 @@ terraform {
 Parameters: {Name: {Type: String}, Size: {Type: String, Default: small, AllowedValues: [small, large]}}
 Resources: {Queue: {Type: AWS::SQS::Queue}}
 Outputs: {Url: {Value: !Ref Queue}}
+-- chart/Chart.yaml --
+{name: web, version: 1.0.0}
+-- chart/values.yaml --
+image: {tag: a}
+-- pod.yaml --
+{apiVersion: v1, kind: Pod}
+-- play.yml --
+- hosts: all
 -- stacks/broken.yaml --
 Resources: [
 -- blueprints/inner.yaml --
@@ -100,6 +108,18 @@ func TestFindings(t *testing.T) {
 		},
 		{kind: "cloudformation", spec: "region: eu-west-1, source: {path: stacks/broken.yaml}", want: `error: the source "stacks/broken.yaml" has a mistake: `},
 		{kind: "cloudformation", spec: "region: eu-west-1, source: {path: stacks/gone.yaml}", want: `error: the source "stacks/gone.yaml" is not in`},
+		{kind: "helm", spec: "source: {path: chart}, inputs: [image.tag: b, global.a: b], outputs: [release], values-files: [source: {path: pod.yaml}]"},
+		{
+			kind: "helm", spec: "source: {path: chart}, inputs: [image.tga: b]",
+			want: `warning: the input "image.tga" is not used: the Helm chart has no such value; did you mean "image.tag"?`,
+		},
+		{kind: "kubernetes", spec: "sources: [{path: pod.yaml}]", want: `error: the source "pod.yaml" has a mistake: pod.yaml: document 1: the Pod has no`},
+		{kind: "kubernetes", spec: "source: {path: chart}", want: `error: the source "chart" is a Helm chart`},
+		{kind: "ansible", spec: "source: {path: play.yml}, on-destroy: {source: {path: pod.yaml}}", want: `error: the source "pod.yaml" has a mistake`},
+		{
+			kind: "ansible", spec: "source: {path: pod.yaml}, scripts: {pre-ansible-run: {source: {path: hook.sh}}}",
+			want: `warning: the source "pod.yaml" has a mistake`,
+		},
 		{kind: "blueprint", spec: "source: {path: blueprints/inner}, inputs: [size: 1], env-vars: [TF_VAR_name: a]"},
 		{
 			kind: "blueprint", spec: "source: {path: blueprints/inner}",
