@@ -30,6 +30,15 @@ func TestTheKeysOfAKindAreRendered(t *testing.T) {
 			values: values{
 				"command-arguments.0": plain(`"--a"`), "command-arguments.1": plain(`"a b"`),
 				"command-arguments.2": plain(`"b c"`), "command-arguments.3": sensitive(`"hunter2"`),
+				"command-arguments.1:part.0": {JSON: []byte(`"a b"`), Verbatim: true},
+				"command-arguments.3:part.0": {JSON: []byte(`"hunter2"`), Sensitive: true, Verbatim: true},
+			}},
+		"a word's parts tell values from the author's text": {
+			kind: "ansible", spec: source + "command-arguments: ['a=<< .inputs.secret >><< .inputs.region | raw >>']",
+			values: values{
+				"command-arguments.0": sensitive(`"a=hunter2eu"`), "command-arguments.0:part.0": plain(`"a="`),
+				"command-arguments.0:part.1": {JSON: []byte(`"hunter2"`), Sensitive: true, Verbatim: true},
+				"command-arguments.0:part.2": plain(`"eu"`),
 			}},
 		"words as a list": {kind: "ansible", spec: source + "command-arguments: [-e, a b]",
 			values: values{"command-arguments.0": plain(`"-e"`), "command-arguments.1": plain(`"a b"`)}},

@@ -35,6 +35,9 @@ func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 		case v.word != nil:
 			if word, known := r.text(v.word); known {
 				spec.Values[v.name] = r.forProcess(word, v.word.position())
+				for i, part := range r.wordParts(v.word, spec.Values[v.name]) {
+					spec.Values[grain.WordPartKey(v.name, i)] = part
+				}
 			}
 		case v.pairs != nil:
 			for name, value := range r.inputs(v.pairs, false) {
@@ -52,4 +55,19 @@ func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 			}
 		}
 	}
+}
+
+// wordParts divides a word into the author's text and the values in it, which are Verbatim. A fixed word has no parts.
+func (r *rendering) wordParts(t *text, whole Value) (values []Value) {
+	if _, fixed := t.fixed(); fixed {
+		return nil
+	} else if t.IsReference {
+		whole.Verbatim = true
+		return []Value{whole}
+	}
+	parts, _ := r.parts(t)
+	for _, part := range parts {
+		values = append(values, Value{JSON: template.Quote(part.Text), Sensitive: part.Sensitive, Verbatim: part.Data})
+	}
+	return values
 }

@@ -17,7 +17,8 @@ type Value struct {
 	// Sensitive says that the value must not be shown or stored in clear.
 	Sensitive bool `json:"sensitive,omitempty"`
 	// Verbatim says that its strings are a grain's outputs, and stay strings although they may spell JSON.
-	// It is set only on a grain's inputs and a matrix's values, and only if a string begins like JSON.
+	// It is set only on a grain's inputs and a matrix's values, and only if a string begins like JSON. In the parts of
+	// a word, it marks each that was rendered.
 	Verbatim bool `json:"verbatim,omitempty"`
 }
 

@@ -22,6 +22,19 @@ func (s Spec) Words(key string) (words []string) {
 	return words
 }
 
+// WordParts returns each word of a key that holds arguments, in parts. A part that was rendered is Verbatim, unless it is
+// raw. The others are the blueprint's own text, and only that may be taken for syntax.
+func (s Spec) WordParts(key string) (words [][]Value) {
+	for i, word := range numbered(s.Values, key) {
+		parts := numbered(s.Values, ItemKey(key, i)+partsSuffix)
+		if parts == nil {
+			parts = []Value{word}
+		}
+		words = append(words, parts)
+	}
+	return words
+}
+
 // PathList returns a key that holds a list of sources.
 func (s Spec) PathList(key string) []Source { return numbered(s.Paths, key) }
 
@@ -42,6 +55,11 @@ func ItemKey(key string, index int) string { return fmt.Sprintf("%s.%d", key, in
 // SecretPartKey is the name under which a sensitive part of a key's value is stored again. Only those parts are masked,
 // so that one password in an inventory does not hide its addresses and users.
 func SecretPartKey(key string, index int) string { return ItemKey(key+":secret", index) }
+
+const partsSuffix = ":part"
+
+// WordPartKey is the name under which a part of the word with this key is stored.
+func WordPartKey(key string, index int) string { return ItemKey(key+partsSuffix, index) }
 
 func numbered[T any](flat map[string]T, key string) (items []T) {
 	for {

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -75,11 +74,11 @@ func (a argument) String() string {
 	return a.name
 }
 
-func parseArguments(words []grain.Value) (all arguments, err error) {
+func parseArguments(words [][]grain.Value) (all arguments, err error) {
 	for len(words) > 0 {
-		word := words[0]
+		w := join(words[0])
 		words = words[1:]
-		for rest := word.Text(); rest != ""; {
+		for rest := w.text; rest != ""; {
 			var o option
 			if o, rest, err = cutOption(rest); err != nil {
 				return nil, err
@@ -89,13 +88,13 @@ func parseArguments(words []grain.Value) (all arguments, err error) {
 				all = append(all, a)
 				continue
 			}
-			a.value = strings.TrimPrefix(rest, "=")
+			value := w.slice(len(w.text)-len(strings.TrimPrefix(rest, "=")), len(w.text))
 			if rest == "" && len(words) == 0 {
 				return nil, fmt.Errorf("%s needs a value", a.name)
 			} else if rest == "" {
-				word, a.value, words = words[0], words[0].Text(), words[1:]
+				value, words = join(words[0]), words[1:]
 			}
-			if err := a.check(word.Sensitive); err != nil {
+			if err := a.set(value); err != nil {
 				return nil, err
 			} else if a.value != "" || a.variables != nil {
 				all = append(all, a)
@@ -126,44 +125,21 @@ func cutOption(word string) (o option, rest string, err error) {
 	return options[at], "-" + rest, nil
 }
 
-// check also moves variables out of the value, since they go in a file.
-func (a *argument) check(sensitive bool) (err error) {
+// set checks a value and takes it. Variables are kept apart, since they go in a file.
+func (a *argument) set(value word) (err error) {
 	switch {
-	case a.value == "" && a.name == "--limit":
+	case value.text == "" && a.name == "--limit":
 		return errors.New("--limit is empty, which would mean every host; give it a pattern, such as all")
-	case a.value == "":
-	case a.name == "--extra-vars" && a.value[0] != '@':
-		a.variables, err = parseVariables(a.value)
-		a.value = ""
-	case sensitive:
+	case value.text == "":
+	case a.name == "--extra-vars" && value.shape[0] != '@':
+		a.variables, err = parseVariables(value)
+	case value.sensitive:
 		return fmt.Errorf("the value of %s is sensitive, and other users of the agent's machine can read a command line; "+
 			"give it as a variable, such as ansible_user", a.name)
-	case ansible.HasTemplate(a.value):
+	case ansible.HasTemplate(value.text):
 		return fmt.Errorf("the value of %s looks like a Jinja template, which Ansible would run; give it as a variable", a.name)
+	default:
+		a.value = value.text
 	}
 	return err
-}
-
-var (
-	assignment        = regexp.MustCompile(`(?s)^(\w+)=(.*)$`)
-	furtherAssignment = regexp.MustCompile(`\s\w+=`)
-)
-
-// parseVariables reads NAME=VALUE or a JSON object. It refuses several assignments in one word, since a launcher's text
-// could add one.
-func parseVariables(text string) (json.RawMessage, error) {
-	if strings.HasPrefix(text, "{") && json.Valid([]byte(text)) {
-		return json.RawMessage(text), nil
-	}
-	match := assignment.FindStringSubmatch(text)
-	if match == nil {
-		return nil, errors.New("--extra-vars takes NAME=VALUE, a JSON object or @FILE")
-	}
-	name, value := match[1], match[2]
-	if last := len(value) - 1; last > 0 && strings.ContainsAny(value[:1], `"'`) && strings.IndexByte(value[1:], value[0]) == last-1 {
-		value = value[1:last]
-	} else if furtherAssignment.MatchString(value) {
-		return nil, fmt.Errorf("the --extra-vars that sets %s seems to set more variables; give each its own -e, or use inputs", name)
-	}
-	return json.Marshal(map[string]string{name: value})
 }

@@ -27,17 +27,30 @@ func expect(t *testing.T, given, got string, err error, want string) {
 	}
 }
 
+// A | separates words, and «this» was rendered.
 func TestArguments(t *testing.T) {
 	for given, want := range map[string]string{
 		"-bvv|-lweb|--tags|a,b||--key-file=~/key": "[--become --verbose --verbose --limit=web --tags=a,b --private-key=~/key]",
 		"--start-at-task|--check":                 "[--start-at-task=--check]",
 		"--tags||-e|@vars.yml":                    "[--extra-vars=@vars.yml]",
-		"-e|a={{ b }} c":                          `[--extra-vars={"a":"{{ b }} c"}]`,
+		"-e|a=«{{ b }} c»":                        `[--extra-vars={"a":"{{ b }} c"}]`,
 		"-e|a='b c=d'":                            `[--extra-vars={"a":"b c=d"}]`,
 		`--extra-vars={"a": 1}`:                   `[--extra-vars={"a": 1}]`,
 		"-e|a=SECRET":                             `[--extra-vars={"a":"SECRET"}]`,
-		"-e|a=b ansible_user=root":                "error: give each its own -e",
-		"-e|a='b' c='d'":                          "error: give each its own -e",
+		"-e|a=1 b=2":                              `[--extra-vars={"a":"1","b":"2"}]`,
+		`-e| a='b c'  d="e\"\n" f= g=C:\dir`:      `[--extra-vars={"a":"b c","d":"e\"\n","f":"","g":"C:\\dir"}]`,
+		"-ea=«b ansible_user=root» c=«»":          `[--extra-vars={"a":"b ansible_user=root","c":""}]`,
+		`-e|a='«b' c='\n»' d=«"e"»`:               `[--extra-vars={"a":"b' c='\\n","d":"\"e\""}]`,
+		`-e|{"a": "«b", "c": "d»", "e": «[1]»}`:   `[--extra-vars={"a": "b\", \"c\": \"d", "e": [1]}]`,
+		"-e|@«prod».yml|-e|«»":                    "[--extra-vars=@prod.yml]",
+		`-e|{"a": «1, "b": 2»}`:                   "error: outside quotes must be JSON",
+		`-e|{"a": "\«", "b": "»"}`:                "error: takes NAME=VALUE",
+		`-e|{"«a»": 1}`:                           "error: cannot name a variable",
+		"-e|a=1 «b=2»":                            "error: cannot name a variable",
+		"«-eb=2»":                                 "error: cannot name a variable",
+		"-e|«@other.yml»":                         "error: cannot name a variable",
+		"-e|a=two words":                          "error: put a value with spaces in quotes",
+		"-e|a='open":                              "error: takes NAME=VALUE",
 		"-e|words":                                "error: takes NAME=VALUE",
 		"-u|SECRET":                               "error: the value of --user is sensitive",
 		"-u|{{ lookup('pipe', 'id') }}":           "error: looks like a Jinja template",
@@ -51,9 +64,13 @@ func TestArguments(t *testing.T) {
 		"other.yml":                               "error: not an option",
 		"--become=no":                             "error: takes no value",
 	} {
-		var words []grain.Value
+		var words [][]grain.Value
 		for word := range strings.SplitSeq(given, "|") {
-			words = append(words, grain.Value{JSON: text(word).JSON, Sensitive: strings.Contains(word, "SECRET")})
+			var parts []grain.Value
+			for i, part := range strings.Split(strings.ReplaceAll(word, "»", "«"), "«") {
+				parts = append(parts, grain.Value{JSON: text(part).JSON, Sensitive: strings.Contains(part, "SECRET"), Verbatim: i%2 == 1})
+			}
+			words = append(words, parts)
 		}
 		got, err := parseArguments(words)
 		expect(t, given, fmt.Sprint(got), err, want)

@@ -66,11 +66,7 @@ func (d *driver) readPlaybook(ctx context.Context, p *playbook, prefix string, i
 	for name, value := range inputs {
 		p.inputs[name] = kind.Typed(value)
 	}
-	var words []grain.Value
-	for i := range d.Spec.Words(prefix + ansible.ArgumentsKey) {
-		words = append(words, d.Spec.Values[grain.ItemKey(prefix+ansible.ArgumentsKey, i)])
-	}
-	if p.arguments, err = parseArguments(words); err != nil {
+	if p.arguments, err = parseArguments(d.Spec.WordParts(prefix + ansible.ArgumentsKey)); err != nil {
 		return fmt.Errorf("%s: %w", ansible.ArgumentsKey, err)
 	}
 	inventory, given := d.Spec.Values[prefix+ansible.InventoryKey]
