@@ -17,8 +17,9 @@ import (
 // event is a line that one of the plugins wrote.
 type event struct {
 	Event, Host, Task, Text string
-	// Reads is true at the start of a task that only gathers facts, and Real of one that is not in check mode.
-	Reads, Real bool
+	// Reads is true at the start of a task that only gathers facts, and Real of one that is not in check mode. Held is
+	// true if torq has kept it in check mode.
+	Reads, Real, Held bool
 	// These come with outputs.
 	TaskID  string `json:"task_id"`
 	Outputs map[string]json.RawMessage
@@ -38,9 +39,11 @@ type events struct {
 	started  map[string]bool
 	// acted is true once a task has started that could change something.
 	acted bool
-	// changed and unknown are the tasks that changed a host, and that check mode skipped. real ignored check mode.
-	changed, unknown, real []event
-	failures, exports      []event
+	// changed and unknown are the tasks that changed a host, and that check mode skipped.
+	changed, unknown []event
+	// real are the tasks that left check mode, and held those that were not let out of it.
+	real, held        []event
+	failures, exports []event
 	// unmatched names the plays with no host, and prompt a variable that had no value.
 	unmatched []string
 	prompt    string
@@ -88,6 +91,8 @@ func (e *events) add(next event) {
 		e.acted = e.acted || !next.Reads
 		if next.Real && !next.Reads {
 			e.real = append(e.real, next)
+		} else if next.Held && !next.Reads {
+			e.held = append(e.held, next)
 		}
 	case "changed":
 		e.changed = append(e.changed, next)

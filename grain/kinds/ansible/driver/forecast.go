@@ -47,7 +47,11 @@ func (d *driver) forecast(ctx context.Context, plan *kind.Plan) (knownHosts stri
 		notes = append(notes, "Check mode skipped these tasks, so what they would do is unknown: "+taskNames(events.unknown))
 	}
 	if len(events.real) > 0 {
-		notes = append(notes, "These tasks have check_mode: false, and so have really run: "+taskNames(events.real))
+		notes = append(notes, "These tasks have check_mode: false and changed_when: false, and so have really run: "+taskNames(events.real))
+	}
+	if len(events.held) > 0 {
+		notes = append(notes, "These tasks were kept in check mode in spite of their check_mode; "+
+			"give changed_when: false to any that only reads: "+taskNames(events.held))
 	}
 	plan.Changes = changesOf("update", events.changed)
 	if d.Action != grain.Drift {

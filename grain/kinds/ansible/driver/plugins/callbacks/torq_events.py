@@ -1,10 +1,14 @@
-"""Tells torq what a playbook does, as lines of JSON in a file. Results reach it already censored by no_log."""
+"""Tells torq what a playbook does, as lines of JSON in a file. Results reach it already censored by no_log.
+
+It also keeps a forecast's tasks in check mode.
+"""
 
 import fcntl
 import json
 import os
 import sys
 
+from ansible import context
 from ansible.plugins.callback import CallbackBase
 
 FACTS = ("gather_facts", "setup")
@@ -57,6 +61,12 @@ def is_conditional(values):
     return any(key in values for key in ("skip_reason", "skipped_reason", "false_condition"))
 
 
+def never_changes(task):
+    """Reports whether the task says that it only reads. All the conditions of changed_when must hold for a change."""
+    conditions = task.changed_when if isinstance(task.changed_when, list) else [task.changed_when]
+    return any(str(condition).strip().lower() == "false" for condition in conditions)
+
+
 class CallbackModule(CallbackBase):
     CALLBACK_VERSION = 2.0
     CALLBACK_TYPE = "aggregate"
@@ -82,8 +92,13 @@ class CallbackModule(CallbackBase):
         write("unmatched", text=self.play.get_name())
 
     def v2_runner_on_start(self, host, task):
+        # Nobody has approved a forecast, so no task may leave check mode to change a host. Its worker starts after
+        # this, and check_mode may still be a template.
+        held = context.CLIARGS["check"] and task.check_mode is not True and not never_changes(task)
+        if held:
+            task.check_mode = True
         write("start", host=host.get_name(), task=task.get_name(),
-              reads=task.action.split(".")[-1] in FACTS, real=not task.check_mode)
+              reads=task.action.split(".")[-1] in FACTS, real=task.check_mode is not True, held=held)
 
     def v2_runner_on_ok(self, result):
         _, _, values = parts(result)
