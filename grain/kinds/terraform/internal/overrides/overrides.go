@@ -58,6 +58,9 @@ func Write(dir, engine, valuesFile string, all []terraform.ProviderOverride) err
 	if len(g.required) > 0 {
 		file["terraform"] = object{"required_providers": g.requirements()}
 	}
+	if err := checkGlobs(dir, engine, name); err != nil {
+		return err
+	}
 	err = errors.Join(writeJSON(valuesFile, g.values, 0o600), writeJSON(filepath.Join(dir, name), file, 0o644))
 	if err != nil || len(g.aliases) == 0 {
 		return err

@@ -60,3 +60,25 @@ func TestItemsThatContradictEachOther(t *testing.T) {
 		}
 	}
 }
+
+func TestAModuleThatWouldTakeTheOverridesForItsDataIsRefused(t *testing.T) {
+	for arguments, refused := range map[string]bool{
+		`path.module, "*.json"`:               true,
+		`"${path.root}/", "**/*.{yaml,json}"`: true,
+		`".", "**.json"`:                      true,
+		`path.module, "policies/*.json"`:      false,
+		`"${path.module}/data", "*.json"`:     false,
+		`path.module, "policy-*.json"`:        false,
+		`path.module, "**"`:                   false,
+		`var.folder, "*.json"`:                false,
+	} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, "main.tf"), []byte("locals {\nall = fileset("+arguments+")\n}"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		err := overrides.Write(dir, "terraform", filepath.Join(t.TempDir(), "values.json"), items{{Name: "a"}})
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "the fileset at main.tf:2 would find") {
+			t.Errorf("%s: got %v", arguments, err)
+		}
+	}
+}
