@@ -30,6 +30,9 @@ const (
 	// KeepsLedger is for a kind whose state is a ledger, which names each object before it is made. So a run that is
 	// killed loses track of nothing.
 	KeepsLedger
+	// RunsCommands is for a Rerunnable kind whose apply has its author's commands, of which it keeps no record. One may
+	// outlive the agent, or make something twice, so an apply that was cut off is repeated only when somebody asks.
+	RunsCommands
 )
 
 // Has reports whether t has any of the traits in trait.

@@ -96,7 +96,7 @@ func (in *Instance) restart(cause string) {
 		in.fail("cancelled; then " + cause)
 	case in.Run.Action == grain.Provision && in.Run.Applying:
 		in.fail(cause + ". A provisioner may have run in part, so it is not run again until you retry")
-	case !in.Traits.Has(grain.Rerunnable) && in.Run.Applying && in.Run.Action != grain.Destroy:
+	case in.Run.Applying && in.Run.Action != grain.Destroy && (!in.Traits.Has(grain.Rerunnable) || in.Traits.Has(grain.RunsCommands)):
 		in.fail(cause + ". Some of its commands may have run, so they are not run again until you retry")
 	default:
 		in.Run = Run{}

@@ -28,7 +28,8 @@ type ansible struct{}
 func (ansible) Name() string { return "ansible" }
 
 func (ansible) Traits() grain.Traits {
-	return grain.HasSource | grain.FileSource | grain.Plans | grain.Rerunnable | grain.DetectsDrift | grain.KeepsLedger
+	return grain.HasSource | grain.FileSource | grain.Plans | grain.Rerunnable | grain.RunsCommands |
+		grain.DetectsDrift | grain.KeepsLedger
 }
 
 func (ansible) Keys() []kind.Key {
@@ -36,7 +37,7 @@ func (ansible) Keys() []kind.Key {
 	arguments := kind.Key{Name: ArgumentsKey, Type: kind.Words, About: "More options for the grain's tool."}
 	hook := kind.Key{Name: Hook, Type: kind.Hook, About: "Runs before the playbook, which gets its variables and files."}
 	return append(kind.Builtins("scripts"), inventory, arguments, hook,
-		kind.Key{Name: VersionKey, Type: kind.Text, About: "The version of ansible-core: exact, or a constraint.", Check: checkVersion},
+		kind.Key{Name: VersionKey, Type: kind.Text, About: "The version of ansible-core: exact, or a constraint.", Check: tool.CheckConstraint},
 		kind.Key{Name: HostKey, Type: kind.Value, About: "The hosts' public keys, or lines of a known_hosts file. No other key is trusted."},
 		kind.Key{Name: OnDestroy, Type: kind.Section, About: "The playbook to run at teardown.", Keys: []kind.Key{
 			{Name: "source", Type: kind.Source, About: "Where the playbook is.", Required: true},
@@ -45,11 +46,6 @@ func (ansible) Keys() []kind.Key {
 			{Name: "scripts", Type: kind.Section, About: "Its hook.", Keys: []kind.Key{hook}},
 		}},
 	)
-}
-
-func checkVersion(constraint string) error {
-	_, err := tool.Satisfies("0.0.0", constraint)
-	return err
 }
 
 func (ansible) Check(folder kind.Folder) error {
