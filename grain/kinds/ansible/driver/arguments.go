@@ -130,6 +130,8 @@ func (a *argument) set(value word) (err error) {
 	switch {
 	case value.text == "" && a.name == "--limit":
 		return errors.New("--limit is empty, which would mean every host; give it a pattern, such as all")
+	case a.name == "--limit" && strings.Count(value.text, "@") > strings.Count(value.shape, "@"):
+		return errors.New("a rendered value of --limit cannot hold an @, with which Ansible would read a file; name hosts or groups")
 	case value.text == "":
 	case a.name == "--extra-vars" && value.shape[0] != '@':
 		a.variables, err = parseVariables(value)

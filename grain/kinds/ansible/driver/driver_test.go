@@ -54,6 +54,8 @@ func TestArguments(t *testing.T) {
 		"-e|words":                                "error: takes NAME=VALUE",
 		"-u|SECRET":                               "error: the value of --user is sensitive",
 		"-u|{{ lookup('pipe', 'id') }}":           "error: looks like a Jinja template",
+		"-l|«web,@/etc/passwd»":                   "error: cannot hold an @",
+		"-l|@«prod».txt":                          "[--limit=@prod.txt]",
 		"--limit|":                                "error: every host",
 		"--limit":                                 "error: needs a value",
 		"-vC":                                     "error: -C is not allowed",
