@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -118,8 +117,4 @@ func stateLabel(g envs.Grain) string {
 		return "State"
 	}
 	return "Deploys"
-}
-
-func (p page) runsTerraform() bool {
-	return slices.ContainsFunc(p.Grains, func(g envs.Grain) bool { return kinds.Traits(g.Kind).Has(grain.TerraformState) })
 }
