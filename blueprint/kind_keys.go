@@ -2,8 +2,10 @@ package blueprint
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/torq-env/torq/blueprint/internal/document"
+	"github.com/torq-env/torq/blueprint/internal/template"
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kinds"
@@ -41,7 +43,11 @@ func (p *parser) kindKey(s *grainSpec, k kind.Key, name string, n *document.Node
 			return text, k.Check(text)
 		})})
 	case kind.Value:
+		first := len(p.texts)
 		add(kindValue{name: name, value: p.value(n)})
+		if k.MarksInputs && slices.ContainsFunc(p.texts[first:], readsInputs) {
+			add(kindValue{name: grain.InputsMarkKey(name), fallback: "true"})
+		}
 	case kind.Pairs:
 		pairs := &grainSpec{}
 		p.grainInputs(pairs, n)
@@ -97,4 +103,9 @@ func (p *parser) kindSection(s *grainSpec, k kind.Key, prefix, what string, n *d
 	if k.Warn != nil && k.Warn(written) != "" {
 		p.warnf(n.Place, "%s", k.Warn(written))
 	}
+}
+
+// readsInputs is true unless a template reads only other grains and what no launcher can choose.
+func readsInputs(t *text) bool {
+	return slices.ContainsFunc(t.References, func(ref template.Reference) bool { return isUserControlled(ref) && !ref.Under("grains") })
 }

@@ -17,7 +17,7 @@ type Value struct {
 	// Sensitive says that the value must not be shown or stored in clear.
 	Sensitive bool `json:"sensitive,omitempty"`
 	// Verbatim says that its strings are a grain's outputs, and stay strings although they may spell JSON.
-	// It is set only on a grain's inputs and a matrix's values, and only if a string begins like JSON. In the parts of
+	// It is set only on a grain's inputs and a matrix's values, and only if a string could be taken for JSON. In the parts of
 	// a word, it marks each that was rendered.
 	Verbatim bool `json:"verbatim,omitempty"`
 }
@@ -144,12 +144,12 @@ func (v *value) eachText(visit func(*text)) {
 // command-line flags and Liquid can only give strings. A grain's output already has a type, so its strings must stay
 // strings. Value.Verbatim marks them.
 
-// opensCollection finds, in JSON, a string that begins as a list or an object does.
-var opensCollection = regexp.MustCompile(`"(?: |\\[nrt])*[\[{]`)
+// spellsJSON finds, in JSON, a string that begins as a list or an object does, or that is all a boolean or a small integer.
+var spellsJSON = regexp.MustCompile(`"(?: |\\[nrt])*[\[{]|^"(?:true|false|0|-?[1-9]\d{0,5})"$`)
 
 // verbatimIf marks only an output that could be mistaken for JSON, so that other stored specs stay as they were.
 func (v Value) verbatimIf(isOutput bool) Value {
-	v.Verbatim = isOutput && opensCollection.Match(v.JSON)
+	v.Verbatim = isOutput && spellsJSON.Match(v.JSON)
 	return v
 }
 

@@ -56,6 +56,12 @@ func ItemKey(key string, index int) string { return fmt.Sprintf("%s.%d", key, in
 // so that one password in an inventory does not hide its addresses and users.
 func SecretPartKey(key string, index int) string { return ItemKey(key+":secret", index) }
 
+// ReadsInputs reports whether a key's value is made from the blueprint's inputs, and so may be a launcher's choice.
+func (s Spec) ReadsInputs(key string) bool { return s.Text(InputsMarkKey(key)) != "" }
+
+// InputsMarkKey is the name under which that is stored.
+func InputsMarkKey(key string) string { return key + ":from-inputs" }
+
 const partsSuffix = ":part"
 
 // WordPartKey is the name under which a part of the word with this key is stored.

@@ -96,6 +96,8 @@ type Run struct {
 	// UpstreamChanges grows whenever a grain that this one depends on changes its resources, and so may have replaced a
 	// host. It is set for a kind that keeps a ledger.
 	UpstreamChanges int `json:"upstream_changes,omitempty"`
+	// Forced is true if somebody has asked for the grain to run even if nothing has changed, other than to fix its drift.
+	Forced bool `json:"forced,omitempty"`
 	// AlwaysAsks keeps even a plan with no changes at the gate, since provisioners would follow it.
 	AlwaysAsks bool `json:"always_asks,omitempty"`
 	// Failure, if set, is why the run fails before it does anything.

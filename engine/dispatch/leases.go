@@ -156,6 +156,7 @@ func describeRun(tx *store.Tx, env *store.Environment, run store.Run) (grain.Run
 		Spec: configuration.Spec, Tools: configuration.Tools, Code: configuration.Code, Owned: in.Owned, PlanDigest: in.Gate.Digest,
 		StateComplete: in.LastUpload == lifecycle.Complete, AlwaysAsks: in.Provisioning.Unapproved, Secrets: snap.Secrets(), LeftLock: in.Lock,
 		Unwritten: in.LastUpload == lifecycle.Unwritten, AlreadyGone: env.State.Round.AlreadyGone && !run.Action.Inspects(),
+		Forced: in.Forced && env.State.Round.Change != lifecycle.Fix,
 	}
 	if in.Restoring {
 		job.Restore = snap.Instances.Named(in.Name).Backend

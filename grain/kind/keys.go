@@ -20,6 +20,8 @@ type Key struct {
 	Immutable bool
 	// ReplacesSource lets a grain that has this key go without a `source`.
 	ReplacesSource bool
+	// MarksInputs lets the driver ask Spec.ReadsInputs about a Value.
+	MarksInputs bool
 	// Default is its text if it is left out.
 	Default string
 	// Check validates the key's text: after rendering for a Text, and as written for a Builtin.

@@ -18,7 +18,7 @@ var (
 // 007, and so do a secret's digits and another grain's string.
 func Typed(input grain.Value) json.RawMessage {
 	text := []byte(input.Text())
-	if plainScalar.Match(text) && !input.Sensitive || opensCollection.Match(text) && json.Valid(text) && !input.Verbatim {
+	if spells := plainScalar.Match(text) && !input.Sensitive || opensCollection.Match(text) && json.Valid(text); spells && !input.Verbatim {
 		return text
 	}
 	return input.JSON

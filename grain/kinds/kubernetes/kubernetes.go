@@ -61,7 +61,7 @@ func WithClusterKeys(own ...kind.Key) []kind.Key {
 			About: "The namespace to deploy to. The default is that of the kubeconfig's context.",
 		},
 		{Name: CreateNamespaceKey, Type: kind.Text, Check: checkBool, About: "With true, a missing namespace is created, and goes at teardown."},
-		{Name: KubeconfigKey, Type: kind.Value, About: "The text of a kubeconfig for the cluster to deploy to, such as another grain's output."},
+		{Name: KubeconfigKey, Type: kind.Value, MarksInputs: true, About: "The text of a kubeconfig for the cluster to deploy to, such as another grain's output."},
 		{Name: WaitKey, Type: kind.Text, Check: checkWait, About: "How long the objects have to become ready, or false. The default is 10m."},
 	})
 }

@@ -21,7 +21,7 @@ import (
 const recordTimeout = 30 * time.Second
 
 func (d *driver) deploy(ctx context.Context, upgrades bool) error {
-	if err := d.JoinNamespace(ctx); err != nil {
+	if err := d.JoinNamespaces(ctx); err != nil {
 		return err
 	}
 	var helmErr error
@@ -59,17 +59,43 @@ func (d *driver) upgrade(ctx context.Context) error {
 	if err := errors.Join(err, d.rendered.freeze(dir), d.disown(ctx)); err != nil {
 		return err
 	}
-	args := slices.Concat([]string{"upgrade", d.Release, dir, "--install", "--reset-values"}, d.placeArgs(), valueArgs,
+	args := slices.Concat(d.verb(), []string{d.Release, dir}, d.placeArgs(), valueArgs,
 		[]string{"--labels", session.OwnerMark + "=" + d.Instance, "--timeout", d.timeout()}, d.flags.args(forValues|forApply))
 	if d.Adopts() && d.helmIs(">= 3.17") {
 		args = append(args, "--take-ownership")
 	}
 	// The plan has shown the fields that others have changed. Without server-side apply, Helm always takes those back.
-	if d.helmIs(">= 4") && d.history.Last().ApplyMethod == "ssa" && !d.flags.has("server-side") && !d.flags.has("force-replace") && !d.flags.has("force") {
+	if d.appliesOnServer() && !d.flags.has("server-side") && !d.flags.has("force-replace") && !d.flags.has("force") {
 		args = append(args, "--force-conflicts")
 	}
-	_, err = d.run(ctx, args...)
-	return err
+	if _, err = d.run(ctx, args...); err != nil || d.appliesOnServer() {
+		return err
+	}
+	// Otherwise Helm compares a custom resource only with its old text, and so leaves what was changed by hand.
+	return cluster.Each(d.compared.strayed, func(_ int, o manifest.Object) error {
+		_, err := d.Client.Patch(ctx, o.Ref(), o)
+		return err
+	})
+}
+
+// appliesOnServer is Helm 4's default, but for a release that Helm 3 has installed.
+func (d *driver) appliesOnServer() bool {
+	byDefault := !d.history.WasInstalled() || d.history.Last().ApplyMethod == "ssa"
+	return d.helmIs(">= 4") && byDefault && !slices.Contains(d.flags.values("server-side"), "false")
+}
+
+// warnOfUnnamed names the hooks that are about to run under a name that the server makes up, and that will stay.
+func (d *driver) warnOfUnnamed() {
+	for _, c := range d.compared.changes {
+		cleans := strings.Contains(c.After.Annotation("helm.sh/hook-delete-policy"), "hook-succeeded")
+		if c.Runs && c.After.Ref().Name == "" && !cleans && !d.goesWithNamespace(c.Ref) {
+			d.WarnLeftBehind("the hook %s has no fixed name and no delete policy, so it is not removed", c.Ref)
+		}
+	}
+}
+
+func (d *driver) goesWithNamespace(ref manifest.Ref) bool {
+	return slices.ContainsFunc(d.Joined, func(namespace session.Record) bool { return namespace.Name == ref.Namespace })
 }
 
 func (d *driver) placeArgs() []string { return []string{"--namespace", d.Namespace} }
@@ -80,19 +106,19 @@ func (d *driver) timeout() string {
 	return limit.String()
 }
 
-// disown takes objects that have become somebody else's out of the release, since Helm deletes by name.
+// disown takes the objects that Helm must not delete, or cannot, out of the release.
 func (d *driver) disown(ctx context.Context) error {
-	if len(d.compared.strangers) == 0 {
+	if len(d.compared.disowned) == 0 {
 		return nil
 	}
-	isStranger := func(o manifest.Object) bool {
+	isDisowned := func(o manifest.Object) bool {
 		ref := o.Ref()
 		inOwn := ref
 		inOwn.Namespace = d.Namespace
-		return d.compared.strangers[ref.String()] || ref.Namespace == "" && d.compared.strangers[inOwn.String()]
+		return d.compared.disowned[ref.String()] || ref.Namespace == "" && d.compared.disowned[inOwn.String()]
 	}
 	for _, revision := range d.history {
-		if err := revision.Drop(ctx, d.Client, isStranger); err != nil {
+		if err := revision.Drop(ctx, d.Client, isDisowned); err != nil {
 			return err
 		}
 	}
@@ -149,17 +175,16 @@ func (d *driver) uninstall(ctx context.Context) error {
 	}
 	// Helm leaves its hooks' objects, and does not wait for the others to go.
 	live, err := d.recordLive(ctx)
+	left := slices.DeleteFunc(slices.Concat(live[declared], live[hookRole]), func(o manifest.Object) bool {
+		return d.compared.kept[o.Ref().String()] || d.compared.spared[o.Ref().String()]
+	})
 	if err != nil {
 		return err
-	} else if err := d.Delete(ctx, slices.Concat(d.compared.pruned, slices.DeleteFunc(live[hookRole], d.isPruned))); err != nil {
+	} else if err := d.Delete(ctx, left); err != nil {
 		return err
 	}
 	d.warnOfKept()
-	d.Records, d.Revision = nil, 0
-	if err := d.Save(); err != nil {
-		return err
-	}
-	return d.LeaveNamespace(ctx)
+	return d.FinishTeardown(ctx)
 }
 
 // warnOfKept names what the grain still has after an uninstall, unless that goes with its namespace.
@@ -168,7 +193,7 @@ func (d *driver) warnOfKept() {
 	for _, record := range d.Records {
 		if record.Role == definition {
 			definitions = append(definitions, record.Name)
-		} else if d.Joined == nil || record.Namespace != d.Namespace {
+		} else if d.compared.kept[record.String()] && !d.goesWithNamespace(record.Ref) {
 			kept = append(kept, record.String())
 		}
 	}
@@ -178,9 +203,4 @@ func (d *driver) warnOfKept() {
 	if len(kept) > 0 {
 		d.WarnLeftBehind("Helm leaves what is annotated helm.sh/resource-policy: keep: %s", workspace.SomeOf(kept))
 	}
-}
-
-// isPruned is true of an object that the plan has already judged.
-func (d *driver) isPruned(live manifest.Object) bool {
-	return isKept(live) || slices.ContainsFunc(d.compared.pruned, func(o manifest.Object) bool { return o.UID() == live.UID() })
 }

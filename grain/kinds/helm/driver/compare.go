@@ -2,13 +2,10 @@ package driver
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
+	"errors"
 	"slices"
 	"strings"
 
-	"github.com/torq-env/torq/grain"
-	"github.com/torq-env/torq/grain/kinds/helm/internal/release"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/session"
@@ -21,14 +18,26 @@ const (
 	definition = "crd"
 )
 
+const hookAnnotation = "helm.sh/hook"
+
 // object is one that the release has, or is to have.
 type object struct {
 	session.Record
-	// old is its text in the release, and next in the new rendering. live is what the cluster has. Each may be nil.
-	old, next, live manifest.Object
-	// recorded is true if it is in the ledger.
-	recorded bool
-	changes  []session.Change
+	// Its texts are old in the last good revision, tried in a later one that failed, and next in the new rendering. live is
+	// what the cluster has. Each may be nil.
+	old, tried, next, live manifest.Object
+	// recorded is true if it is in the ledger, unnamed for a hook whose name the server makes up, and unserved if the
+	// cluster no longer has its kind.
+	recorded, unnamed, unserved bool
+	changes                     []session.Change
+}
+
+// last is its text in the revision that an uninstall goes by.
+func (o *object) last() manifest.Object {
+	if o.tried != nil {
+		return o.tried
+	}
+	return o.old
 }
 
 // comparison is what an apply would do.
@@ -36,10 +45,11 @@ type comparison struct {
 	changes []session.Change
 	// records are what the grain has, and may be about to create.
 	records []session.Record
-	// pruned are the grain's live objects that are to go.
-	pruned []manifest.Object
-	// strangers has the addresses of objects in the release's record that are now somebody else's.
-	strangers map[string]bool
+	// pruned are the grain's live objects that are to go, and strayed the new texts of custom resources that were changed by hand.
+	pruned, strayed []manifest.Object
+	// These have addresses. Helm is to forget what is disowned. What is kept stays by its policy, and what is spared because
+	// others need it. Hooks are remade when they run.
+	disowned, kept, spared, remade map[string]bool
 }
 
 // owns reports whether a live object is the release's. Helm marks those that it installs, but not its hooks or a
@@ -50,18 +60,34 @@ func (d *driver) owns(record session.Record, live manifest.Object) bool {
 	switch {
 	case live == nil || d.isForeign() || name != "" && !marked:
 		return false
-	case record.Role != declared:
+	case live.UID() == record.UID:
 		return true
+	case record.Role == definition:
+		return record.UID == ""
+	case record.Role == hookRole:
+		// An upgrade by hand makes it again too.
+		return live.Annotation(hookAnnotation) != "" && (record.UID == "" || d.history.Last().Version > d.Revision)
 	}
-	return live.UID() == record.UID || marked && d.history.Exists()
+	return marked && d.history.Exists()
+}
+
+// isOurs is owns for an object that a plan has found, which the ledger may not have yet.
+func (d *driver) isOurs(o *object) bool {
+	upgraded := o.Role == hookRole && o.last() != nil && d.history.Last().Version > d.Revision
+	return (o.recorded || o.Role == declared || upgraded) && d.owns(o.Record, o.live)
 }
 
 func isKept(o manifest.Object) bool {
 	return strings.EqualFold(strings.TrimSpace(o.Annotation("helm.sh/resource-policy")), "keep")
 }
 
+// firesOn reports whether a hook runs before or after one of these events.
+func firesOn(o manifest.Object, events ...string) bool {
+	return slices.ContainsFunc(events, func(event string) bool { return strings.Contains(o.Annotation(hookAnnotation), "-"+event) })
+}
+
 // gather lists the objects of the ledger, of the release and of the new rendering, each once.
-func (d *driver) gather(ctx context.Context) (all []*object, err error) {
+func (d *driver) gather(ctx context.Context) (all []*object, _ error) {
 	byAddress := map[string]*object{}
 	entry := func(ref manifest.Ref) *object {
 		if byAddress[ref.String()] == nil {
@@ -73,50 +99,51 @@ func (d *driver) gather(ctx context.Context) (all []*object, err error) {
 	for _, record := range d.Records {
 		*entry(record.Ref) = object{Record: record, recorded: true}
 	}
-	for i, r := range []*rendering{renderingOf(d.history.Current()), d.rendered} {
+	current, tried := renderingOf(d.history.Current()), (*rendering)(nil)
+	if d.history.Exists() && d.history.Last().Version != d.history.Current().Version {
+		tried = renderingOf(d.history.Last())
+	}
+	for _, r := range []*rendering{current, tried, d.rendered} {
 		objects, roles, err := r.objects()
 		if err != nil {
 			return nil, err
 		}
 		d.MaskSecrets(objects)
 		for at, o := range objects {
-			if roles[at] == hookRole && (d.flags.has("no-hooks") || o.Ref().Name == "" || !firesOn(o, "install", "upgrade", "delete")) {
+			if roles[at] == hookRole && (d.flags.has("no-hooks") || !firesOn(o, "install", "upgrade", "delete")) {
 				continue
 			}
-			// The cluster may no longer have the kind of an old object.
-			if o, err = d.Place(ctx, o, objects); err != nil && i > 0 {
+			o, err := d.Place(ctx, o, objects)
+			if err != nil && (r == d.rendered || !errors.Is(err, cluster.ErrNoKind)) {
 				return nil, err
 			}
-			e := entry(o.Ref())
-			if e.Ref, e.Role = o.Ref(), roles[at]; i == 0 {
+			ref := o.Ref()
+			if ref.Name == "" {
+				ref.Name = o.Get("metadata.generateName").Str + "*"
+			}
+			e := entry(ref)
+			e.Ref, e.Role, e.unnamed, e.unserved = ref, roles[at], o.Ref().Name == "", err != nil
+			switch r {
+			case current:
 				e.old = o
-			} else {
+			case tried:
+				e.tried = o
+			default:
 				e.next = o
 			}
 		}
 	}
 	return all, cluster.Each(all, func(_ int, o *object) (err error) {
-		o.live, err = d.Client.Get(ctx, o.Ref)
+		if !o.unnamed {
+			o.live, err = d.Client.Get(ctx, o.Ref)
+		}
 		return err
 	})
 }
 
-// firesOn reports whether a hook runs before or after one of these events.
-func firesOn(o manifest.Object, events ...string) bool {
-	return slices.ContainsFunc(events, func(event string) bool { return strings.Contains(o.Annotation("helm.sh/hook"), "-"+event) })
-}
-
 func (d *driver) compare(ctx context.Context) (*comparison, error) {
-	c := &comparison{strangers: map[string]bool{}}
-	var err error
-	if d.PlansRemoval() {
-		c.changes, err = d.PlanLeaving(ctx)
-	} else {
-		c.changes, err = d.PlanNamespace(ctx)
-	}
-	if err != nil {
-		return nil, err
-	} else if d.PlansRemoval() && d.isForeign() {
+	c := &comparison{disowned: map[string]bool{}, kept: map[string]bool{}, spared: map[string]bool{}, remade: map[string]bool{}}
+	if d.PlansRemoval() && d.isForeign() {
 		d.Warn(d.ReleaseRef().String() + " is not the one that the grain installed, and is left as it is")
 		return c, nil
 	}
@@ -126,160 +153,59 @@ func (d *driver) compare(ctx context.Context) (*comparison, error) {
 	}
 	var foreign []string
 	var live []manifest.Object
+	refs := []manifest.Ref{d.ReleaseRef()}
 	for _, o := range all {
 		if live = append(live, o.live); !d.judge(c, o) {
 			foreign = append(foreign, o.String())
+		} else if o.next != nil {
+			refs = append(refs, o.Ref)
 		}
 	}
 	if d.MaskSecrets(live); len(foreign) > 0 && !d.Adopts() {
 		return nil, session.RefuseExisting(foreign)
+	} else if d.PlansRemoval() {
+		c.changes, err = d.PlanLeaving(ctx)
+	} else {
+		c.changes, err = d.PlanNamespaces(ctx, refs)
 	}
-	_ = cluster.Each(all, func(_ int, o *object) error {
-		o.changes = append(o.changes, d.changesOf(ctx, o)...)
-		return nil
-	})
-	for _, o := range all {
-		c.changes = append(c.changes, o.changes...)
+	if err != nil {
+		return nil, err
 	}
-	if change, changes := d.releaseChange(all, len(c.changes) > 0); changes {
-		c.changes = append(append(c.changes, change), d.hooksToRun(all)...)
+	var spared []manifest.Object
+	c.pruned, spared = d.Spare(ctx, c.pruned, c.pruned)
+	for _, o := range spared {
+		c.spared[o.Ref().String()], c.disowned[o.Ref().String()] = true, true
 	}
+	d.addChanges(ctx, c, all)
 	return c, ctx.Err()
 }
 
-// isOurs is owns for an object that a plan has found, which the ledger may not have yet.
-func (d *driver) isOurs(o *object) bool {
-	return (o.recorded || o.old != nil || o.Role == declared) && d.owns(o.Record, o.live)
-}
-
-// judge records an object, or has it pruned. It is false for somebody else's that an apply would overwrite.
+// judge records an object, or has it pruned. It is false for somebody else's that Helm would overwrite.
 func (d *driver) judge(c *comparison, o *object) (allowed bool) {
-	ours, wanted := d.isOurs(o), o.next != nil || d.PlansRemoval() && o.old != nil && o.Role == hookRole && firesOn(o.old, "delete")
-	adopted := d.isForeign() && o.old != nil && o.live != nil
+	address, ours := o.String(), d.isOurs(o)
+	wanted := o.next != nil || d.PlansRemoval() && firesOn(o.last(), "delete")
+	adopted := d.isForeign() && o.last() != nil && o.live != nil
+	if o.unserved {
+		c.disowned[address] = true
+	}
 	switch {
-	case o.Role == definition && !ours && o.live != nil:
+	case o.unnamed, o.Role == definition && !ours && o.live != nil:
 		// Helm passes over a definition that exists.
 		return true
 	case !wanted && !ours && !adopted:
-		if o.live != nil && o.old != nil && o.Role == declared {
-			c.strangers[o.String()] = true
-			d.Warn(o.String() + " is no longer the release's, and is left as it is")
+		if o.live != nil && o.last() != nil && o.Role == declared {
+			c.disowned[address] = true
+			d.Warn(address + " is not the release's own, and is left as it is")
 		}
 		return true
+	case o.next != nil || o.live == nil:
+	case isKept(o.live) || isKept(o.last()):
+		// At an uninstall, Helm would not see a policy that somebody has added since.
+		c.kept[address], c.disowned[address] = true, !isKept(o.last())
+	case o.Role == declared || o.Role == hookRole && d.PlansRemoval():
+		c.pruned = append(c.pruned, o.live)
 	}
 	o.UID = o.live.UID()
 	c.records = append(c.records, o.Record)
-	if o.next == nil && o.live != nil && !isKept(o.live) && (o.Role == declared || o.Role == hookRole && d.PlansRemoval()) {
-		c.pruned, o.changes = append(c.pruned, o.live), []session.Change{{Ref: o.Ref, Before: o.live}}
-	}
-	return ours || o.live == nil || d.PlansRemoval()
-}
-
-// changesOf compares an object's old text with its new one, and the live object with what the old text would make of it.
-func (d *driver) changesOf(ctx context.Context, o *object) (changes []session.Change) {
-	settled := o.old != nil && d.history.Last().Status() == release.Deployed && d.isOurs(o)
-	switch {
-	case o.next == nil || o.Role == hookRole || o.Role == definition && o.live != nil:
-		return nil
-	case o.live == nil && settledAway(o, d.Action):
-		return nil
-	case o.live == nil && o.old != nil && d.history.Last().Status() == release.Deployed:
-		return []session.Change{{Ref: o.Ref, After: o.next, Why: "deleted outside torq"}}
-	case o.live == nil:
-		return []session.Change{{Ref: o.Ref, After: o.next}}
-	case !settled:
-		change := session.Change{Ref: o.Ref, Before: o.live, After: d.applied(ctx, o, o.next), Adopts: !d.isOurs(o)}
-		if change.After == nil {
-			change.After = o.next
-		}
-		if change.Adopts || session.Differ(change.Before, change.After) {
-			changes = append(changes, change)
-		}
-		return changes
-	}
-	if session.Differ(o.old, o.next) {
-		changes = append(changes, session.Change{Ref: o.Ref, Before: o.old, After: o.next})
-	}
-	if restored := d.applied(ctx, o, o.old); restored != nil && session.Differ(o.live, restored) {
-		changes = append(changes, session.Change{Ref: o.Ref, Before: o.live, After: restored, Why: "changed outside torq"})
-	}
-	return changes
-}
-
-// settledAway is true of a Job that has deleted itself, which is no drift.
-func settledAway(o *object, action grain.Action) bool {
-	return action == grain.Drift && session.Expires(o.next)
-}
-
-// applied returns what a text would make of a live object, or nil if the server cannot say. The dry run is under a name
-// of its own, so that it takes away no field that Helm has set.
-func (d *driver) applied(ctx context.Context, o *object, text manifest.Object) manifest.Object {
-	result, _, err := d.Client.Apply(ctx, text, cluster.ApplyOptions{Manager: "torq-plan", Force: true, DryRun: true})
-	if err != nil && ctx.Err() == nil {
-		d.Note("%s is not compared with the cluster: %v", o.Ref, err)
-	}
-	return result
-}
-
-// releaseChange is the plan's line for the release itself. changes is false if Helm need not run.
-func (d *driver) releaseChange(all []*object, objectsChange bool) (change session.Change, changes bool) {
-	last := d.history.Last()
-	change = session.Change{Ref: d.ReleaseRef(), Adopts: d.isForeign()}
-	if d.history.Exists() {
-		change.Before = summary(last.Chart.Metadata, last.Version)
-	}
-	if d.PlansRemoval() {
-		return change, change.Before != nil
-	}
-	change.After = summary(d.rendered.Metadata, last.Version+1)
-	switch {
-	case change.Before == nil, change.Adopts, last.Chart.Metadata != d.rendered.Metadata:
-	case last.Status() != release.Deployed:
-		change.Why = "its last revision is " + last.Status()
-	case objectsChange:
-		// For drift, only the objects have changed.
-		return change, d.Action != grain.Drift
-	case slices.ContainsFunc(all, func(o *object) bool { return o.Role == hookRole && session.Differ(o.old, o.next) }):
-		change.Why = "its hooks change"
-	case session.Differ(orEmpty(last.Config), orEmpty(d.rendered.Config)):
-		change.Why = "its values change, but none of its objects"
-	default:
-		return change, false
-	}
-	return change, true
-}
-
-func orEmpty(values manifest.Object) manifest.Object {
-	if !values.Get("@this").IsObject() {
-		return manifest.Object("{}")
-	}
-	return values
-}
-
-func summary(chart release.Metadata, revision int) manifest.Object {
-	text, _ := json.Marshal(struct {
-		Chart      string `json:"chart"`
-		AppVersion string `json:"appVersion,omitempty"`
-		Revision   int    `json:"revision"`
-	}{fmt.Sprintf("%s %s", chart.Name, chart.Version), chart.AppVersion, revision})
-	return text
-}
-
-// hooksToRun lists the hooks that Helm is about to run, and new or changed ones that it would run at teardown.
-func (d *driver) hooksToRun(all []*object) (changes []session.Change) {
-	event := "install"
-	if d.history.Exists() {
-		event = "upgrade"
-	}
-	for _, o := range all {
-		change := session.Change{Ref: o.Ref, After: o.next, Runs: true}
-		if d.PlansRemoval() {
-			change.After = o.old
-		}
-		change.Why = "a Helm hook for " + change.After.Annotation("helm.sh/hook")
-		if o.Role == hookRole && (firesOn(o.next, event) || firesOn(change.After, "delete") && session.Differ(o.old, o.next)) {
-			changes = append(changes, change)
-		}
-	}
-	return changes
+	return ours || o.live == nil
 }

@@ -51,8 +51,12 @@ type bundle struct {
 
 func New(w *workspace.Workspace) kind.Driver { return &driver{Session: &session.Session{Workspace: w}} }
 
-func (d *driver) Prepare(ctx context.Context) (err error) {
-	if d.flags, err = parseFlags(d.Spec.Words(helm.ArgumentsKey)); err != nil && !d.PlansRemoval() {
+func (d *driver) Prepare(ctx context.Context) error {
+	words, err := joinWords(d.Spec.WordParts(helm.ArgumentsKey))
+	if err == nil {
+		d.flags, err = parseFlags(words)
+	}
+	if err != nil && !d.PlansRemoval() {
 		return fmt.Errorf("%s: %w", helm.ArgumentsKey, err)
 	} else if d.Session, err = session.Open(ctx, d.Workspace); err != nil {
 		return err
@@ -127,6 +131,12 @@ func (d *driver) isForeign() bool {
 	return d.history.Exists() && d.history.Last().Label(session.OwnerMark) != d.Instance
 }
 
+// isAsApplied is true if the release's last revision is the grain's last, and has succeeded.
+func (d *driver) isAsApplied() bool {
+	last := d.history.Last()
+	return !d.isForeign() && last.Version == d.Revision && last.Status() == release.Deployed
+}
+
 // unlock marks a revision as failed that a killed run of this grain has left pending, since Helm would refuse to go on.
 func (d *driver) unlock(ctx context.Context) error {
 	last := d.history.Last()
@@ -153,7 +163,7 @@ func (d *driver) Plan(ctx context.Context) (plan kind.Plan, err error) {
 	case d.PlansRemoval():
 	case d.isForeign() && !d.Adopts():
 		return plan, session.RefuseExisting([]string{d.ReleaseRef().String()})
-	case d.Action == grain.Drift && last.Version == d.Revision && last.Status() == release.Deployed:
+	case d.Action == grain.Drift && d.isAsApplied():
 		// To render it again would show a chart's random values as drift.
 		d.rendered = renderingOf(last)
 	default:
@@ -190,11 +200,19 @@ func (d *driver) Apply(ctx context.Context, plan kind.Plan) error {
 		}
 	}
 	upgrades := !d.PlansRemoval() && len(d.compared.changes) > 0
-	if d.Records = d.compared.records; upgrades {
-		d.Revision = d.history.Last().Version + 1
-	} else if !d.PlansRemoval() {
-		d.Revision = d.history.Last().Version
+	if d.Records = d.compared.records; !d.PlansRemoval() {
+		d.Revision, d.Rendered = d.history.Last().Version, d.rendered.Digest
 	}
+	if upgrades {
+		d.Revision++
+	}
+	for i, record := range d.Records {
+		// Helm is about to make these again.
+		if d.compared.remade[record.String()] {
+			d.Records[i].UID = ""
+		}
+	}
+	d.warnOfUnnamed()
 	intent := grain.Intent{PlanDigest: plan.Digest, NoChanges: plan.NoChanges, SameResources: !upgrades, SameOutputs: plan.NoChanges}
 	if err := d.Begin(ctx, intent); err != nil {
 		return err

@@ -72,12 +72,16 @@ func (d *driver) dependenciesKey(loaded *chart.Chart) string {
 
 var fetchCommand = regexp.MustCompile(`^\s*(helm\s+)?(dep|dependency|dependencies|repo)\s+(up|update|build|add)\b[^;&|\n]*\n?$`)
 
+var changesCluster = regexp.MustCompile(`(?:^\s*|\bhelm\s+)(install|upgrade|uninstall|un|delete|del|rollback|test)\s`)
+
 func onlyFetches(command grain.Command) bool { return fetchCommand.MatchString(command.Script) }
 
 // runCommands passes over those that would only fetch the dependencies, if those are kept.
 func (d *driver) runCommands(ctx context.Context, haveDependencies bool) error {
 	for i, command := range d.Spec.Deploy.Commands {
-		if haveDependencies && onlyFetches(command) {
+		if verb := changesCluster.FindStringSubmatch(command.Script); verb != nil && !strings.Contains(command.Script, "--dry-run") {
+			return fmt.Errorf("command %d would run `helm %s` before the plan, and torq would not track what that does; make it a grain of its own", i+1, verb[1])
+		} else if haveDependencies && onlyFetches(command) {
 			d.Note("command %d is not run, since the chart's dependencies are stored", i+1)
 			continue
 		} else if strings.Contains(command.Script, "kubectl") {

@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
+
+	"github.com/torq-env/torq/grain"
 )
 
 // A grain's command-arguments are written for one `helm upgrade`. torq has Helm do that in steps, and gives each its flags.
@@ -19,7 +22,9 @@ const (
 	forRender
 	// forValues are flags that set values, which the release keeps.
 	forValues
+	// forApply are for an install and an upgrade, and forUpgrade only for the second.
 	forApply
+	forUpgrade
 	forUninstall
 	// byTorq are those that torq acts on itself, or that say what it does anyway.
 	byTorq
@@ -33,8 +38,9 @@ var flagSteps = map[step]string{
 	forRender | forApply:    "disable-openapi-validation",
 	forApply | forUninstall: "timeout= no-hooks",
 	byTorq:                  "values= version= create-namespace skip-crds install reset-values dependency-update hide-notes debug",
-	forApply: "wait wait-for-jobs atomic rollback-on-failure cleanup-on-fail force force-replace force-conflicts server-side= " +
-		"history-max= description= labels= qps= burst-limit=",
+	forUpgrade:              "cleanup-on-fail history-max=",
+	forApply: "wait wait-for-jobs atomic rollback-on-failure force force-replace force-conflicts server-side= " +
+		"description= labels= qps= burst-limit=",
 }
 
 var shortFlags = map[string]string{"values": "f", "install": "i", "labels": "l"}
@@ -56,6 +62,39 @@ type flags []flag
 
 // bare is the value of a flag that was given none.
 const bare = "\x00"
+
+// setSyntax is what Helm's --set reads as the end of a value, or the start of a list.
+var setSyntax = strings.NewReplacer(`\`, `\\`, ",", `\,`, "{", `\{`)
+
+var (
+	// setsValue matches the last word, a NUL, and the start of a word that is within a value of --set.
+	setsValue = regexp.MustCompile(`(?s)^--set(-string)?\x00.*=|\x00--set(-string)?=.*=`)
+	// readsAgent matches the flags that run a program on the agent, or read one of its files.
+	readsAgent = regexp.MustCompile(`^-(i?f|-(post-renderer|values|keyring|\w+-file))`)
+)
+
+// joinWords puts each word of command-arguments together. A rendered value in a --set stays one value.
+func joinWords(words [][]grain.Value) (joined []string, _ error) {
+	previous := ""
+	for _, parts := range words {
+		word := ""
+		for _, part := range parts {
+			switch text := part.Text(); {
+			case part.Sensitive:
+				return nil, errors.New("a sensitive value would show in Helm's command line; give it in the grain's inputs")
+			case part.Verbatim && setsValue.MatchString(previous+"\x00"+word):
+				word += setSyntax.Replace(text)
+			default:
+				word += text
+			}
+		}
+		if flag := readsAgent.FindString(word); flag != "" && (parts[0].Verbatim || len(parts[0].Text()) < len(flag)) {
+			return nil, fmt.Errorf("the flag %s reads or runs a file of the agent's, so the blueprint itself must spell it", flag)
+		}
+		joined, previous = append(joined, word), word
+	}
+	return joined, nil
+}
 
 func parseFlags(words []string) (given flags, err error) {
 	set, steps := pflag.NewFlagSet("", pflag.ContinueOnError), map[string]step{}

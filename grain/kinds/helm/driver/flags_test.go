@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/torq-env/torq/grain"
 )
 
 func TestFlagsGoToTheirSteps(t *testing.T) {
@@ -53,6 +55,34 @@ func TestDefaultReleasesAreLegalAndDiffer(t *testing.T) {
 				t.Errorf("the grain %s gets the release %s", name, release)
 			}
 			seen[release] = true
+		}
+	}
+}
+
+func TestRenderedValuesInFlagsStayValues(t *testing.T) {
+	// A part is rendered if it begins with $, and sensitive too if it begins with !.
+	for words, want := range map[string]string{
+		"--set a=|$x,admin=true":           `--set a=x\,admin=true`,
+		"--wait --set-string=a=|${x}|,b=1": `--wait --set-string=a=\{x},b=1`,
+		"--description $a,b":               "--description a,b",
+		"--set a=1 --description=|$a,b":    "--set a=1 --description=a,b",
+		"-f values/|$dev|.yaml":            "-f values/dev.yaml",
+		"$--wait":                          "--wait",
+		"--set a=|!secret":                 "would show in Helm's command line",
+		"$--post-renderer=/bin/sh":         "must spell it",
+		"--|$values=/etc/passwd":           "must spell it",
+	} {
+		var given [][]grain.Value
+		for word := range strings.FieldsSeq(words) {
+			var parts []grain.Value
+			for part := range strings.SplitSeq(word, "|") {
+				text := strings.TrimLeft(part, "$!")
+				parts = append(parts, grain.Value{JSON: grain.TextOutput(text).Value, Verbatim: text != part, Sensitive: part[0] == '!'})
+			}
+			given = append(given, parts)
+		}
+		if got, err := joinWords(given); err == nil && strings.Join(got, " ") != want || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %q and %v, want %q", words, got, err, want)
 		}
 	}
 }

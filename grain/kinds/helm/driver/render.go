@@ -5,14 +5,17 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/torq-env/torq/grain/kind/kept"
 	"github.com/torq-env/torq/grain/kinds/helm/internal/release"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
+	"github.com/torq-env/torq/grain/source"
 )
 
 // rendering is all that a chart has given, and all that its frozen copy is made of.
@@ -26,6 +29,8 @@ type rendering struct {
 	// ValuesFiles are the texts that Helm was given, and Config what it made of them.
 	ValuesFiles [][]byte
 	Config      manifest.Object
+	// Digest covers all that the grain gave Helm.
+	Digest string
 }
 
 func renderingOf(r release.Revision) *rendering {
@@ -46,7 +51,7 @@ func (r *rendering) objects() (objects []manifest.Object, roles []string, err er
 			role := declared
 			if i < len(r.Definitions) {
 				role = definition
-			} else if o.Annotation("helm.sh/hook") != "" {
+			} else if o.Annotation(hookAnnotation) != "" {
 				role = hookRole
 			}
 			objects, roles = append(objects, o), append(roles, role)
@@ -74,15 +79,48 @@ func (d *driver) render(ctx context.Context) (*rendering, error) {
 		return nil, err
 	}
 	d.Step("plan")
+	if r.Digest, err = d.digestOf(ctx, at, r); err != nil {
+		return nil, err
+	} else if r.Digest == d.Rendered && d.isAsApplied() && !d.Forced {
+		// To render it again would replace a chart's random values, such as a password.
+		d.Note("the chart and its values are those of revision %d, which is used as it was rendered", d.Revision)
+		last := renderingOf(d.history.Last())
+		r.Metadata, r.Templates, r.Notes, r.Config = last.Metadata, last.Templates, last.Notes, last.Config
+		return r, nil
+	}
 	args := slices.Concat([]string{d.Release, at}, d.placeArgs(), valueArgs, d.flags.args(forRender|forValues))
-	if !d.history.Exists() && !d.flags.has("skip-crds") && len(loaded.Definitions()) > 0 {
+	if !d.history.WasInstalled() && !d.flags.has("skip-crds") && len(loaded.Definitions()) > 0 {
 		return r, d.renderWithDefinitions(ctx, r, loaded, args)
 	}
 	return r, d.dryRun(ctx, r, args)
 }
 
+func (d *driver) digestOf(ctx context.Context, at string, r *rendering) (string, error) {
+	content, err := os.ReadFile(at)
+	chart := string(content)
+	if err != nil {
+		chart, err = source.PackDownload(ctx, at, io.Discard)
+	}
+	parts := append([]string{chart, d.helm.Version}, d.flags.args(forRender|forValues)...)
+	for _, text := range r.ValuesFiles {
+		parts = append(parts, string(text))
+	}
+	if d.flags.has("post-renderer") {
+		parts = append(parts, d.Spec.Source.Snapshot)
+	}
+	return kept.Key(parts...), err
+}
+
+// verb is Helm's command for the apply. After a first install has failed, an upgrade would skip the hooks of an install.
+func (d *driver) verb() []string {
+	if d.history.WasInstalled() {
+		return append([]string{"upgrade", "--reset-values"}, d.flags.args(forUpgrade)...)
+	}
+	return []string{"install", "--replace"}
+}
+
 func (d *driver) dryRun(ctx context.Context, r *rendering, args []string) error {
-	args = slices.Concat([]string{"upgrade"}, args, []string{"--install", "--reset-values", "--dry-run=server", "--output=json"})
+	args = slices.Concat(d.verb(), args, []string{"--dry-run=server", "--output=json"})
 	if d.helmIs(">= 3.17") {
 		// torq's own check of who owns an object follows, and gives better advice.
 		args = append(args, "--take-ownership")

@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"net"
+	"net/url"
 	"strings"
 	"syscall"
 
@@ -15,6 +16,9 @@ func IsTransient(err error) bool {
 	return isNetwork && timeout.Timeout() || errors.Is(err, syscall.ECONNRESET) || apierrors.IsServerTimeout(err) ||
 		apierrors.IsTimeout(err) || apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) || IsWebhookDown(err)
 }
+
+// IsUnreachable reports whether no API server has answered.
+func IsUnreachable(err error) bool { return errors.As(err, new(*url.Error)) }
 
 // IsWebhookDown reports whether the server could not reach an admission webhook, as while that is starting.
 func IsWebhookDown(err error) bool {

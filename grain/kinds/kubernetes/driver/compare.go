@@ -27,9 +27,9 @@ type object struct {
 // comparison is what an apply would do.
 type comparison struct {
 	objects []*object
-	// pruned are the grain's live objects that the source no longer has.
-	pruned  []manifest.Object
-	changes []session.Change
+	// pruned are the grain's live objects that the source no longer has, but for those that are spared.
+	pruned, spared []manifest.Object
+	changes        []session.Change
 }
 
 // records lists what the grain has, and is about to create.
@@ -39,7 +39,7 @@ func (c *comparison) records() (records []session.Record) {
 			records = append(records, session.Record{Ref: o.ref, UID: o.live.UID()})
 		}
 	}
-	for _, live := range c.pruned {
+	for _, live := range slices.Concat(c.pruned, c.spared) {
 		records = append(records, session.Record{Ref: live.Ref(), UID: live.UID()})
 	}
 	return records
@@ -51,12 +51,14 @@ func (d *driver) compare(ctx context.Context, declared []manifest.Object) (c *co
 	if c.objects, err = d.place(ctx, declared); err != nil {
 		return nil, err
 	}
-	uses := slices.ContainsFunc(c.objects, func(o *object) bool { return o.ref.Namespace == d.Namespace })
-	declares := slices.ContainsFunc(c.objects, func(o *object) bool { return o.ref.Type() == manifest.Namespace && o.ref.Name == d.Namespace })
+	var refs []manifest.Ref
+	for _, o := range c.objects {
+		refs = append(refs, o.ref)
+	}
 	if d.PlansRemoval() {
 		c.changes, err = d.PlanLeaving(ctx)
-	} else if (uses || d.CreatesNamespace) && !declares {
-		c.changes, err = d.PlanNamespace(ctx)
+	} else {
+		c.changes, err = d.PlanNamespaces(ctx, refs)
 	}
 	if err != nil {
 		return nil, err
@@ -95,6 +97,9 @@ func (d *driver) place(ctx context.Context, declared []manifest.Object) (objects
 			return nil, fmt.Errorf("a %s has only a generateName, with which it cannot be applied; give it a name", o.Ref().Kind)
 		}
 		placed, err := d.Place(ctx, o, declared)
+		if err == nil {
+			placed, err = session.FoldStringData(placed)
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -144,6 +149,9 @@ func (d *driver) readLive(ctx context.Context, objects []*object, recorded map[s
 		if o.foreign = o.live != nil && !d.owns(recorded[o.ref.String()], o.live); o.foreign {
 			foreign = append(foreign, o.ref.String())
 		}
+		if o.ref.Type() == manifest.Namespace && (o.live == nil || session.IsShared(o.live)) {
+			o.desired = d.MarkShared(o.desired)
+		}
 	}
 	if len(foreign) > 0 && !d.Adopts() {
 		return session.RefuseExisting(foreign)
@@ -188,7 +196,13 @@ func (d *driver) findPruned(ctx context.Context, c *comparison, undeclared map[s
 		case ref.Type() == manifest.Namespace && slices.ContainsFunc(c.objects, func(o *object) bool { return o.ref.Namespace == ref.Name }):
 			return fmt.Errorf("the source no longer has %s, but still has objects in it, which pruning it would delete; put it back", ref)
 		default:
-			c.pruned, c.changes = append(c.pruned, live), append(c.changes, session.Change{Ref: ref, Before: live})
+			c.pruned = append(c.pruned, live)
+		}
+	}
+	c.pruned, c.spared = d.Spare(ctx, c.pruned, c.pruned)
+	for _, live := range c.pruned {
+		if !d.HasOtherUsers(live) {
+			c.changes = append(c.changes, session.Change{Ref: live.Ref(), Before: live})
 		}
 	}
 	return err

@@ -99,7 +99,7 @@ func (d *driver) Apply(ctx context.Context, plan kind.Plan) error {
 		if err := d.Delete(ctx, d.compared.pruned); err != nil {
 			return err
 		}
-		return d.LeaveNamespace(ctx)
+		return d.FinishTeardown(ctx)
 	}
 	return d.deploy(ctx)
 }
@@ -107,7 +107,7 @@ func (d *driver) Apply(ctx context.Context, plan kind.Plan) error {
 // deploy prunes last, so that an object's replacement is ready before that goes.
 func (d *driver) deploy(ctx context.Context) error {
 	d.Step("apply")
-	if err := d.JoinNamespace(ctx); err != nil {
+	if err := d.JoinNamespaces(ctx); err != nil {
 		return err
 	}
 	for _, wave := range session.Waves(d.compared.objects, func(o *object) manifest.Ref { return o.ref }) {

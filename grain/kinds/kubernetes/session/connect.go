@@ -52,7 +52,10 @@ func (s *Session) chooseConfig(ctx context.Context) (*api.Config, error) {
 	if given, ok := s.Spec.Values[kubernetes.KubeconfigKey]; ok && secret != "" {
 		return nil, errors.New("kubeconfig and agent.kubernetes.permissions each name a cluster; keep one of them")
 	} else if ok {
-		return s.parseConfig("the grain's kubeconfig", []byte(given.Text()), contextName)
+		if !given.Sensitive && len(kubeconfig.Secrets(given.Text())) > 0 {
+			s.Warn("the grain's kubeconfig holds a secret, and the input or output that gives it is shown in clear; mark that as sensitive")
+		}
+		return s.parseConfig("the grain's kubeconfig", []byte(given.Text()), contextName, s.Spec.ReadsInputs(kubernetes.KubeconfigKey))
 	} else if secret == "" {
 		return s.inheritedConfig(contextName)
 	}
@@ -66,7 +69,7 @@ func (s *Session) chooseConfig(ctx context.Context) (*api.Config, error) {
 	if err != nil {
 		return nil, fmt.Errorf("agent.kubernetes.permissions: %w", err)
 	}
-	return s.parseConfig("the kubeconfig in "+ref.String(), text, contextName)
+	return s.parseConfig("the kubeconfig in "+ref.String(), text, contextName, false)
 }
 
 func (s *Session) readConfigSecret(ctx context.Context, home *api.Config, ref manifest.Ref) ([]byte, error) {
@@ -89,13 +92,27 @@ func (s *Session) readConfigSecret(ctx context.Context, home *api.Config, ref ma
 	return nil, fmt.Errorf("%s must have one key, or one named kubeconfig, config or value; it has %s", ref, workspace.ListOrNone(keys))
 }
 
-func (s *Session) parseConfig(what string, text []byte, contextName string) (*api.Config, error) {
+// parseConfig keeps a launcher's kubeconfig from running a command on the agent, or sending one of its files to a server.
+func (s *Session) parseConfig(what string, text []byte, contextName string, fromLauncher bool) (*api.Config, error) {
 	config, err := clientcmd.Load(textfile.Decode(text))
 	if err != nil || len(config.Clusters) == 0 {
 		// The parser's error may quote a secret.
 		return nil, fmt.Errorf("%s is not the text of a kubeconfig with a cluster, such as `kubectl config view --flatten --minify` prints", what)
 	}
+	if fromLauncher && !isSelfContained(config) {
+		return nil, fmt.Errorf("%s comes from an input, so it may name no command and no file; "+
+			"put its token or key in the text, or use a kubernetes credential, or read a grain's output directly", what)
+	}
 	return s.selectContext(what, config, contextName)
+}
+
+func isSelfContained(config *api.Config) bool {
+	for _, user := range config.AuthInfos {
+		if user.Exec != nil || user.AuthProvider != nil {
+			return false
+		}
+	}
+	return !slices.ContainsFunc(clientcmd.GetConfigFileReferences(config), func(file *string) bool { return *file != "" })
 }
 
 // inheritedConfig is that of a credential, the launcher's shell or the agent, which may be in a pod.

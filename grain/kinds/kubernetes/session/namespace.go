@@ -3,10 +3,10 @@ package session
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -22,40 +22,69 @@ const (
 	userPrefix  = "user.torq/"
 )
 
-func (s *Session) namespaceRef() manifest.Ref {
-	return manifest.Ref{APIVersion: "v1", Kind: manifest.Namespace, Name: s.Namespace}
+func namespaceRef(name string) manifest.Ref {
+	return manifest.Ref{APIVersion: "v1", Kind: manifest.Namespace, Name: name}
 }
+
+func newNamespace(name string) manifest.Object {
+	return fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, name)
+}
+
+// IsShared is true of a namespace that torq has created.
+func IsShared(live manifest.Object) bool { return live.Annotation(createdMark) != "" }
 
 func (s *Session) userMark() string { return userPrefix + s.Instance }
 
-// namespace returns the grain's, or nil. One that the run may not read is taken to exist.
-func (s *Session) namespace(ctx context.Context) (manifest.Object, error) {
-	live, err := s.Client.Get(ctx, s.namespaceRef())
+// MarkShared says on a namespace that torq has created it, and that the grain uses it.
+func (s *Session) MarkShared(namespace manifest.Object) manifest.Object {
+	return Annotate(Annotate(namespace, createdMark, "true"), s.userMark(), s.EnvID+" "+s.Grain)
+}
+
+// namespace takes one that the run may not read to exist.
+func (s *Session) namespace(ctx context.Context, name string) (manifest.Object, error) {
+	live, err := s.Client.Get(ctx, namespaceRef(name))
 	if apierrors.IsForbidden(err) {
 		return manifest.Object("{}"), nil
 	}
 	return live, err
 }
 
-// PlanNamespace returns the creation of the grain's namespace, if that is missing, and notes that the grain is to use one
-// that torq has created.
-func (s *Session) PlanNamespace(ctx context.Context) ([]Change, error) {
-	live, err := s.namespace(ctx)
-	if err == nil && live.IsTerminating() {
-		live, err = nil, s.WaitOut(ctx, live)
+// PlanNamespaces looks at the namespaces of these objects, but for those that they declare. It returns the creation of
+// the grain's own if that is missing, and notes that the grain is to use those that torq has created.
+func (s *Session) PlanNamespaces(ctx context.Context, refs []manifest.Ref) (changes []Change, _ error) {
+	needed := map[string]bool{s.Namespace: s.CreatesNamespace}
+	for _, ref := range refs {
+		needed[ref.Namespace] = ref.Namespace != ""
 	}
-	switch {
-	case err != nil || live != nil && live.Annotation(createdMark) == "":
-		s.Joined = nil
-		return nil, err
-	case live != nil:
-		s.Joined = &Record{Ref: s.namespaceRef(), UID: live.UID()}
-		return nil, nil
-	case !s.CreatesNamespace:
-		return nil, fmt.Errorf("the namespace %s does not exist; set `create-namespace: true`, or name another in target-namespace", s.Namespace)
+	for _, ref := range refs {
+		if ref.Type() == manifest.Namespace {
+			needed[ref.Name] = false
+		}
 	}
-	s.Joined = &Record{Ref: s.namespaceRef()}
-	return []Change{{Ref: s.namespaceRef(), After: s.newNamespace()}}, nil
+	for _, name := range slices.Sorted(maps.Keys(needed)) {
+		if !needed[name] {
+			continue
+		}
+		live, err := s.namespace(ctx, name)
+		if err == nil && live.IsTerminating() {
+			live, err = nil, s.WaitOut(ctx, live)
+		}
+		s.Joined = slices.DeleteFunc(s.Joined, func(r Record) bool { return r.Name == name })
+		switch {
+		case err != nil:
+			return nil, err
+		case live == nil && name != s.Namespace:
+			return nil, fmt.Errorf("the namespace %s does not exist, and torq creates only the grain's target-namespace; create it in an earlier grain", name)
+		case live == nil && !s.CreatesNamespace:
+			return nil, fmt.Errorf("the namespace %s does not exist; set `create-namespace: true`, or name another in target-namespace", name)
+		case live == nil:
+			changes = append(changes, Change{Ref: namespaceRef(name), After: newNamespace(name)})
+		case !IsShared(live):
+			continue
+		}
+		s.Joined = append(s.Joined, Record{Ref: namespaceRef(name), UID: live.UID()})
+	}
+	return changes, nil
 }
 
 // WaitOut waits until an object that is being deleted has gone, so that its name is free.
@@ -69,48 +98,50 @@ func (s *Session) WaitOut(ctx context.Context, o manifest.Object) error {
 	})
 }
 
-func (s *Session) newNamespace() manifest.Object {
-	return fmt.Appendf(nil, `{"apiVersion":"v1","kind":"Namespace","metadata":{"name":%q}}`, s.Namespace)
-}
-
-// JoinNamespace does what PlanNamespace planned. It must follow Begin.
-func (s *Session) JoinNamespace(ctx context.Context) error {
-	if s.Joined == nil {
+// JoinNamespaces does what PlanNamespaces planned. It must follow Begin.
+func (s *Session) JoinNamespaces(ctx context.Context) error {
+	if len(s.Joined) == 0 {
 		return nil
 	}
-	user := s.EnvID + " " + s.Grain
-	err := cluster.Poll(ctx, func() (bool, error) {
-		live, err := s.Client.Get(ctx, s.namespaceRef())
-		switch {
-		case err != nil:
-			return false, err
-		case live == nil && !s.CreatesNamespace:
-			return false, fmt.Errorf("the namespace %s has been deleted since the plan", s.Namespace)
-		case live == nil:
-			if live, err = s.Client.Create(ctx, Annotate(Annotate(s.newNamespace(), createdMark, "true"), s.userMark(), user)); err == nil {
-				s.Note("created %s", s.namespaceRef())
+	for i := range s.Joined {
+		err := cluster.Poll(ctx, func() (bool, error) {
+			err := s.join(ctx, &s.Joined[i])
+			if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
+				return false, nil
 			}
-		case live.IsTerminating():
-			return false, s.WaitOut(ctx, live)
-		case live.Annotation(createdMark) == "":
-			s.Joined = nil
-			return true, nil
-		case live.Annotation(s.userMark()) == "":
-			live, err = s.Client.Patch(ctx, s.namespaceRef(), Annotate(versionOf(live), s.userMark(), user))
+			return true, err
+		})
+		if err != nil {
+			return err
 		}
-		if apierrors.IsAlreadyExists(err) || apierrors.IsConflict(err) {
-			return false, nil
-		} else if apierrors.IsForbidden(err) && !s.CreatesNamespace {
-			s.Joined = nil
-			return true, nil
-		}
-		s.Joined.UID = live.UID()
-		return true, err
-	})
-	if err != nil {
-		return err
 	}
+	s.Joined = slices.DeleteFunc(s.Joined, func(r Record) bool { return r.UID == "" })
 	return s.Save()
+}
+
+// join leaves the record without a UID if the namespace is gone or not torq's after all, or if the run may not mark it.
+func (s *Session) join(ctx context.Context, record *Record) error {
+	creates := s.CreatesNamespace && record.Name == s.Namespace
+	live, err := s.Client.Get(ctx, record.Ref)
+	if err == nil && live.IsTerminating() && creates {
+		live, err = nil, s.WaitOut(ctx, live)
+	}
+	switch {
+	case err != nil:
+		return err
+	case live == nil && creates:
+		if live, err = s.Client.Create(ctx, s.MarkShared(newNamespace(record.Name))); err == nil {
+			s.Note("created %s", record.Ref)
+		}
+	case !IsShared(live):
+		live = nil
+	case live.Annotation(s.userMark()) == "":
+		if live, err = s.Client.Patch(ctx, record.Ref, s.MarkShared(versionOf(live))); apierrors.IsForbidden(err) {
+			err = nil
+		}
+	}
+	record.UID = live.UID()
+	return err
 }
 
 // versionOf begins a patch that applies only to this version of an object.
@@ -127,71 +158,93 @@ func Annotate(o manifest.Object, name, value string) manifest.Object {
 	return o
 }
 
-// joinedNamespace returns the namespace that the grain has joined, if that is still there, and its other users.
-func (s *Session) joinedNamespace(ctx context.Context) (live manifest.Object, others []string, err error) {
-	if s.Joined == nil {
-		return nil, nil, nil
-	}
-	live, err = s.namespace(ctx)
-	if live.Annotation(createdMark) == "" || s.Joined.UID != live.UID() && live.Annotation(s.userMark()) == "" {
-		return nil, nil, err
-	}
-	live.Get("metadata.annotations").ForEach(func(name, user gjson.Result) bool {
+// HasOtherUsers reports whether another grain uses a namespace.
+func (s *Session) HasOtherUsers(live manifest.Object) bool {
+	for name := range live.Get("metadata.annotations").ForEach {
 		if strings.HasPrefix(name.Str, userPrefix) && name.Str != s.userMark() {
-			others = append(others, user.Str)
+			return true
 		}
-		return true
-	})
-	return live, others, nil
+	}
+	return false
 }
 
-// PlanLeaving returns the deletion of the grain's namespace, if torq created that and no other grain uses it.
-func (s *Session) PlanLeaving(ctx context.Context) ([]Change, error) {
-	live, others, err := s.joinedNamespace(ctx)
-	if live == nil || len(others) > 0 {
+// joined returns a namespace of which the grain is a user, or nil if that is gone or is another by now.
+func (s *Session) joined(ctx context.Context, record Record) (manifest.Object, error) {
+	live, err := s.namespace(ctx, record.Name)
+	if !IsShared(live) || record.UID != live.UID() && live.Annotation(s.userMark()) == "" {
 		return nil, err
 	}
-	s.Joined.UID = live.UID()
-	return []Change{{Ref: s.namespaceRef(), Before: live}}, nil
+	return live, nil
 }
 
-// LeaveNamespace is the last step of a teardown.
-func (s *Session) LeaveNamespace(ctx context.Context) error {
+// PlanLeaving returns the deletions of the namespaces that torq created and that only this grain uses.
+func (s *Session) PlanLeaving(ctx context.Context) (changes []Change, _ error) {
+	for i, record := range s.Joined {
+		if live, err := s.joined(ctx, record); err != nil {
+			return nil, err
+		} else if live != nil && !s.HasOtherUsers(live) {
+			s.Joined[i].UID, changes = live.UID(), append(changes, Change{Ref: record.Ref, Before: live})
+		}
+	}
+	return changes, nil
+}
+
+// FinishTeardown leaves the grain's namespaces, and empties its ledger.
+func (s *Session) FinishTeardown(ctx context.Context) error {
+	for _, record := range s.Joined {
+		if err := s.leave(ctx, record); err != nil {
+			return err
+		}
+	}
+	s.Joined, s.Records, s.Revision = nil, nil, 0
+	return s.Save()
+}
+
+func (s *Session) leave(ctx context.Context, record Record) error {
 	var deleted []manifest.Object
 	err := cluster.Poll(ctx, func() (bool, error) {
-		live, others, err := s.joinedNamespace(ctx)
-		if live == nil {
+		live, err := s.joined(ctx, record)
+		if deleted = nil; live == nil {
 			return true, err
 		}
-		releases, err := s.releasesInNamespace(ctx)
-		if err == nil && len(others)+len(releases) == 0 {
-			deleted, err = []manifest.Object{live}, s.Client.DeleteUnchanged(ctx, live)
-		} else if err == nil {
-			patch, _ := sjson.SetRawBytes(versionOf(live), manifest.AnnotationPath(s.userMark()), []byte("null"))
-			deleted = nil
-			_, err = s.Client.Patch(ctx, s.namespaceRef(), patch)
-		}
-		switch {
-		case apierrors.IsConflict(err):
-			return false, nil
-		case len(others) > 0:
-			s.Note("%s stays, since other grains use it (%d)", s.namespaceRef(), len(others))
+		switch releases, listErr := s.releasesIn(ctx, record.Name); {
+		case listErr != nil:
+			return true, listErr
+		case s.HasOtherUsers(live):
+			if err = s.unmark(ctx, live, s.userMark()); err == nil {
+				s.Note("%s stays, since other grains use it", record.Ref)
+			}
 		case len(releases) > 0:
-			s.WarnLeftBehind("%s was left, since it holds Helm releases that torq did not install: %s", s.namespaceRef(), shortlist.Of(releases))
+			// It is somebody else's from now on, so that no later grain deletes it.
+			if err = s.unmark(ctx, live, s.userMark(), createdMark); err == nil {
+				s.WarnLeftBehind("%s was left, since it holds Helm releases that torq did not install: %s", record.Ref, shortlist.Of(releases))
+			}
+		default:
+			deleted, err = []manifest.Object{live}, s.Client.DeleteUnchanged(ctx, live)
+		}
+		if apierrors.IsConflict(err) {
+			return false, nil
 		}
 		return true, err
 	})
 	if err != nil {
 		return err
-	} else if err := s.waitGone(ctx, deleted); err != nil {
-		return err
 	}
-	s.Joined = nil
-	return s.Save()
+	return s.waitGone(ctx, deleted)
 }
 
-func (s *Session) releasesInNamespace(ctx context.Context) (names []string, err error) {
-	records, err := s.Client.List(ctx, manifest.Ref{APIVersion: "v1", Kind: "Secret", Namespace: s.Namespace}, cluster.Query{Labels: "owner=helm,status in (deployed,failed)"})
+func (s *Session) unmark(ctx context.Context, live manifest.Object, marks ...string) error {
+	patch := versionOf(live)
+	for _, mark := range marks {
+		patch, _ = sjson.SetRawBytes(patch, manifest.AnnotationPath(mark), []byte("null")) // the path is valid
+	}
+	_, err := s.Client.Patch(ctx, live.Ref(), patch)
+	return err
+}
+
+func (s *Session) releasesIn(ctx context.Context, namespace string) (names []string, err error) {
+	secrets := manifest.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace}
+	records, err := s.Client.List(ctx, secrets, cluster.Query{Labels: "owner=helm,status in (deployed,failed)"})
 	for _, record := range records {
 		names = append(names, record.Get("metadata.labels.name").Str)
 	}

@@ -5,15 +5,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 	"sigs.k8s.io/yaml"
 
@@ -108,61 +105,6 @@ func Fingerprint(changes []Change) string {
 
 // ErrStale is the error of an approved plan whose Fingerprint is no longer that of what an apply would do.
 const ErrStale kind.Stale = "the cluster has changed since the plan was made"
-
-// secretValues yields the values of a Secret, with their paths.
-func secretValues(o manifest.Object) func(yield func(path, value string) bool) {
-	return func(yield func(path, value string) bool) {
-		if o.Ref().Type() != "Secret" {
-			return
-		}
-		for _, field := range []string{"data", "stringData"} {
-			for key, value := range o.Get(field).ForEach {
-				// The colon keeps a key of digits from being an index.
-				if !yield(field+".:"+gjson.Escape(key.Str), value.String()) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// MaskSecrets hides the values of these objects' Secrets wherever else they turn up, as in a chart's notes. A short one,
-// or one that is part of an object's name, is more often a user's name than a password, and is hidden only in its Secret.
-func (s *Session) MaskSecrets(objects []manifest.Object) {
-	const shortest = 8
-	var names strings.Builder
-	for _, o := range objects {
-		fmt.Fprintln(&names, o.Ref())
-	}
-	for _, o := range objects {
-		for path, value := range secretValues(o) {
-			if decoded, err := base64.StdEncoding.DecodeString(value); err == nil && strings.HasPrefix(path, "data.") {
-				value = string(decoded)
-			}
-			if len(value) >= shortest && !strings.Contains(names.String(), value) {
-				s.Mask.Add(value)
-			}
-		}
-	}
-}
-
-// shown returns one side of a change as people may see it. A Secret's value that differs on the other side is labelled.
-func (s *Session) shown(o, other manifest.Object, label string) (manifest.Object, error) {
-	if o == nil {
-		return nil, nil
-	}
-	o = essence(o)
-	others := maps.Collect(secretValues(other))
-	for path, value := range secretValues(o) {
-		hidden := "(hidden)"
-		if otherValue, both := others[path]; both && otherValue != value {
-			hidden = "(hidden, " + label + ")"
-		}
-		o, _ = sjson.SetBytes(o, path, hidden) // the path is valid
-	}
-	hidden, err := s.Mask.HideJSON(json.RawMessage(o))
-	return manifest.Object(hidden), err
-}
 
 type shownChange struct {
 	Address string          `json:"address"`

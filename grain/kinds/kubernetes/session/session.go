@@ -23,14 +23,16 @@ type Details struct {
 	// Claim is what the grain claimed at its first apply.
 	Claim     string `json:"claim"`
 	Namespace string `json:"namespace"`
-	// Joined is set while the grain is one of the users of a namespace that torq created.
-	Joined  *Record  `json:"joined,omitempty"`
+	// Joined has the namespaces that torq created, and of which the grain is a user.
+	Joined  []Record `json:"joined,omitempty"`
 	Records []Record `json:"records"`
 	// Hook is a digest of the post-install hook that last succeeded.
 	Hook string `json:"hook,omitempty"`
 	// Release is a Helm grain's, and Revision the newest that the grain has begun.
 	Release  string `json:"release,omitempty"`
 	Revision int    `json:"revision,omitempty"`
+	// Rendered is a digest of the chart, values and flags that gave that revision.
+	Rendered string `json:"rendered,omitempty"`
 }
 
 // Record is an object that the grain has made, or is about to make.
@@ -49,7 +51,7 @@ type Session struct {
 	Client *cluster.Client
 	// CreatesNamespace is the grain's create-namespace.
 	CreatesNamespace bool
-	// Elsewhere is true of a teardown in another cluster, whose user has said that the grain's own is gone.
+	// Elsewhere is true of a teardown whose user has said that the grain's cluster is gone. It makes no more requests.
 	Elsewhere bool
 
 	ledger *ledger.Ledger[Details]
@@ -71,10 +73,13 @@ func Open(ctx context.Context, w *workspace.Workspace) (s *Session, err error) {
 		return s, err
 	}
 	found, err := s.Client.Identify(ctx)
+	unreachable := cluster.IsUnreachable(err) && w.PlansRemoval() && ctx.Err() == nil
 	switch {
-	case err != nil:
+	case unreachable && !w.AlreadyGone:
+		return s, fmt.Errorf("%w. If the cluster is really gone, say so with --already-gone", err)
+	case err != nil && !unreachable:
 		return s, err
-	case s.ledger.IsNew() || found.Is(s.Cluster):
+	case !unreachable && (s.ledger.IsNew() || found.Is(s.Cluster)):
 	case !w.AlreadyGone:
 		return s, fmt.Errorf("the grain was applied to the cluster %s at %s, but its settings now lead to the cluster %s at %s, so nothing was changed. "+
 			"Put those back, in the credential, on the agent or in the shell with --refresh-env. Or, if that cluster is really gone, say so with --already-gone",
@@ -121,13 +126,10 @@ func (s *Session) Save() error {
 
 func (s *Session) listObjects() {
 	s.ledger.Objects = []grain.Object{}
-	if s.Joined != nil {
-		s.ledger.Objects = append(s.ledger.Objects, grain.Object{Address: s.Joined.String(), ID: s.Joined.UID})
-	}
 	if s.Revision > 0 {
 		s.ledger.Objects = append(s.ledger.Objects, grain.Object{Address: s.ReleaseRef().String()})
 	}
-	for _, record := range s.Records {
+	for _, record := range slices.Concat(s.Joined, s.Records) {
 		s.ledger.Objects = append(s.ledger.Objects, grain.Object{Address: record.String(), ID: record.UID})
 	}
 }

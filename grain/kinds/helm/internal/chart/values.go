@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -91,6 +92,11 @@ func setAt(object json.RawMessage, path []string, value json.RawMessage) (_ json
 	return json.Marshal(members)
 }
 
+// A float prints a whole number of shortDigits as it was, and holds one of exactDigits exactly.
+const shortDigits, exactDigits = 6, 15
+
+var wholeNumber = regexp.MustCompile(`^-?\d+$`)
+
 // convert gives an input's text the type that the chart has for it, if it spells one of that type.
 func convert(input grain.Value, declared string) json.RawMessage {
 	text := input.Text()
@@ -98,8 +104,11 @@ func convert(input grain.Value, declared string) json.RawMessage {
 	if json.Valid([]byte(text)) {
 		spelled = valueTypes[gjson.Parse(text).Type]
 	}
-	switch {
-	case declared == "unset" && spelled == "boolean" && !input.Sensitive, declared == spelled && spelled != "string" && spelled != "":
+	switch digits := len(strings.TrimPrefix(text, "-")); {
+	case wholeNumber.MatchString(text) && (digits > exactDigits || digits > shortDigits && declared == "short number"):
+		// Helm reads a number as a float, which a template prints as 1e+06 unless its chart expects one so long.
+		return grain.TextOutput(text).Value
+	case declared == "short number" && spelled == "number", declared == "unset" && spelled == "boolean" && !input.Sensitive, declared == spelled && spelled != "string" && spelled != "":
 		// Charts test such a value with `if`, to which the text "false" is true.
 		return json.RawMessage(text)
 	case (declared == "string" || declared == "unset") && given != gjson.JSON && given != gjson.Null:
@@ -112,7 +121,7 @@ func convert(input grain.Value, declared string) json.RawMessage {
 type declarations struct{ defaults, schema gjson.Result }
 
 // typeOf returns string, number, boolean or collection, by the schema or else the default. It is "unset" for a default
-// that is empty text, and empty if neither says.
+// that is empty text, "short number" for one under a million, and empty if neither says.
 func (c *Chart) typeOf(path []string, read map[*Chart]declarations) string {
 	own, known := read[c]
 	if !known {
@@ -125,8 +134,12 @@ func (c *Chart) typeOf(path []string, read map[*Chart]declarations) string {
 		value, schema = value.Get(gjson.Escape(key)), schema.Get("properties."+gjson.Escape(key))
 	}
 	declared := cmp.Or(schemaTypes[schema.Get("type").Str], valueTypes[value.Type])
-	if value.Raw == `""` && !schema.Get("type").Exists() {
+	switch {
+	case schema.Get("type").Exists():
+	case value.Raw == `""`:
 		declared = "unset"
+	case value.Type == gjson.Number && math.Abs(value.Num) < 1e6:
+		declared = "short number"
 	}
 	name := path[0]
 	if at := slices.IndexFunc(c.Dependencies, func(d Dependency) bool { return d.Alias == name }); at >= 0 {

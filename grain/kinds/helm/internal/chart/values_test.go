@@ -13,7 +13,7 @@ import (
 func text(s string) grain.Value { return grain.Value{JSON: grain.TextOutput(s).Value} }
 
 var typed = &Chart{
-	Values:       []byte(`{word: a, empty: "", count: 1, flag: true, list: [], store: {size: 1}}`),
+	Values:       []byte(`{word: a, empty: "", count: 1, bytes: 1048576, flag: true, list: [], store: {size: 1}}`),
 	Schema:       []byte(`{"properties": {"declared": {"type": "string"}, "port": {"type": "integer"}}}`),
 	Dependencies: []Dependency{{Name: "redis", Alias: "store"}},
 	Subcharts:    []*Chart{{Name: "redis", Values: []byte(`{password: "", size: big}`)}},
@@ -32,7 +32,10 @@ func TestAnInputGetsTheChartsType(t *testing.T) {
 		{"empty", text("false"), `{"empty":false}`},
 		{"empty", text("1234"), `{"empty":"1234"}`},
 		{"count", text("0.25"), `{"count":0.25}`},
-		{"count", text("123456789012345678"), `{"count":123456789012345678}`},
+		{"count", text("123456789012345678"), `{"count":"123456789012345678"}`},
+		{"count", text("999999"), `{"count":999999}`},
+		{"count", text("1000000"), `{"count":"1000000"}`},
+		{"bytes", text("2000000"), `{"bytes":2000000}`},
 		{"count", text("50%"), `{"count":"50%"}`},
 		{"flag", text("false"), `{"flag":false}`},
 		{"list", grain.Value{JSON: text(`[1]`).JSON, Verbatim: true}, `{"list":[1]}`},
@@ -44,6 +47,7 @@ func TestAnInputGetsTheChartsType(t *testing.T) {
 		{"new", text("8080"), `{"new":8080}`},
 		{"new", grain.Value{JSON: text("8080").JSON, Sensitive: true}, `{"new":"8080"}`},
 		{"new", grain.Value{JSON: text(`{"a":1}`).JSON, Verbatim: true}, `{"new":"{\"a\":1}"}`},
+		{"new", grain.Value{JSON: text("false").JSON, Verbatim: true}, `{"new":"false"}`},
 		{`a\.b.0`, text("x"), `{"a.b":{"0":"x"}}`},
 	} {
 		wantValues(t, map[string]grain.Value{c.name: c.input}, c.want)

@@ -29,6 +29,7 @@ const (
 	Deployed        = "deployed"
 	PendingRollback = "pending-rollback"
 	failed          = "failed"
+	superseded      = "superseded"
 	uninstalled     = "uninstalled"
 )
 
@@ -73,6 +74,11 @@ func (h History) Last() Revision {
 
 // Exists is false for a release that was uninstalled with its history kept.
 func (h History) Exists() bool { return len(h) > 0 && h.Last().Status() != uninstalled }
+
+// WasInstalled is false until an install has succeeded, and so has run all its hooks.
+func (h History) WasInstalled() bool {
+	return h.Exists() && slices.ContainsFunc(h, func(r Revision) bool { return r.Status() == Deployed || r.Status() == superseded })
+}
 
 // Current is the revision that Helm compares an upgrade with: the last that was deployed, or else the last.
 func (h History) Current() Revision {

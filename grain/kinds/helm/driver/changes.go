@@ -1,0 +1,145 @@
+package driver
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/tidwall/sjson"
+
+	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kinds/helm/internal/release"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
+	"github.com/torq-env/torq/grain/kinds/kubernetes/session"
+)
+
+const byHand = "changed outside torq"
+
+// addChanges says what Helm would do to the objects, once those have been judged.
+func (d *driver) addChanges(ctx context.Context, c *comparison, all []*object) {
+	for _, live := range c.pruned {
+		c.changes = append(c.changes, session.Change{Ref: live.Ref(), Before: live})
+	}
+	_ = cluster.Each(all, func(_ int, o *object) error {
+		o.changes = d.changesOf(ctx, o)
+		return nil
+	})
+	for _, o := range all {
+		c.changes = append(c.changes, o.changes...)
+		if o.IsCustom() && slices.ContainsFunc(o.changes, func(change session.Change) bool { return change.Why == byHand }) {
+			c.strayed = append(c.strayed, o.next)
+		}
+	}
+	if change, changes := d.releaseChange(all, len(c.changes) > 0); changes {
+		c.changes = append(c.changes, change)
+		d.addHooks(c, all)
+	}
+}
+
+// changesOf compares an object's texts with each other, which shows what is removed, and with the live object.
+func (d *driver) changesOf(ctx context.Context, o *object) (changes []session.Change) {
+	deployed, adopts := d.history.Last().Status() == release.Deployed, !d.isOurs(o)
+	compare := func(before, after manifest.Object, why string) {
+		if after != nil && session.Differ(before, after) {
+			changes = append(changes, session.Change{Ref: o.Ref, Before: before, After: after, Why: why, Adopts: adopts})
+		}
+	}
+	switch {
+	case o.next == nil || o.Role == hookRole || o.Role == definition && o.live != nil:
+		return nil
+	case o.live == nil && d.Action == grain.Drift && session.Expires(o.next):
+		return nil
+	case o.live == nil && o.old != nil && deployed:
+		return []session.Change{{Ref: o.Ref, After: o.next, Why: "deleted outside torq"}}
+	case o.live == nil:
+		return []session.Change{{Ref: o.Ref, After: o.next}}
+	case o.old != nil:
+		compare(o.old, o.next, "")
+	}
+	if o.tried != nil && session.Differ(o.old, o.tried) && d.appliesOnServer() {
+		compare(o.tried, o.next, "against the revision that failed")
+	}
+	if o.old != nil && deployed && !adopts {
+		compare(o.live, d.applied(ctx, o, o.old), byHand)
+	} else {
+		compare(o.live, d.applied(ctx, o, o.next), "against the cluster")
+	}
+	if adopts && len(changes) == 0 {
+		changes = []session.Change{{Ref: o.Ref, Before: o.live, After: o.live, Adopts: true}}
+	}
+	return changes
+}
+
+// applied returns what a text would make of a live object, or nil if the server cannot say. The dry run is under a name
+// of its own, so that it takes away no field that Helm has set.
+func (d *driver) applied(ctx context.Context, o *object, text manifest.Object) manifest.Object {
+	const managedBy = `metadata.labels.app\.kubernetes\.io/managed-by`
+	if text.Get(managedBy).Exists() {
+		text, _ = sjson.SetBytes(text, managedBy, "Helm") // as Helm does, whatever the chart says
+	}
+	result, _, err := d.Client.Apply(ctx, text, cluster.ApplyOptions{Manager: "torq-plan", Force: true, DryRun: true})
+	if err != nil && ctx.Err() == nil {
+		d.Note("%s is not compared with the cluster: %v", o.Ref, err)
+	}
+	return result
+}
+
+// releaseChange is the plan's line for the release itself. changes is false if Helm need not run.
+func (d *driver) releaseChange(all []*object, objectsChange bool) (change session.Change, changes bool) {
+	last := d.history.Last()
+	change = session.Change{Ref: d.ReleaseRef(), Adopts: d.isForeign()}
+	if d.history.Exists() {
+		change.Before = summary(last.Chart.Metadata, last.Version)
+	}
+	if d.PlansRemoval() {
+		return change, change.Before != nil
+	}
+	change.After = summary(d.rendered.Metadata, last.Version+1)
+	switch {
+	case change.Before == nil, change.Adopts, last.Chart.Metadata != d.rendered.Metadata:
+	case last.Status() != release.Deployed:
+		change.Why = "its last revision is " + last.Status()
+	case objectsChange:
+		// For drift, only the objects have changed.
+		return change, d.Action != grain.Drift
+	case slices.ContainsFunc(all, func(o *object) bool { return o.Role == hookRole && session.Differ(o.old, o.next) }):
+		change.Why = "its hooks change"
+	case session.Differ(orEmpty(last.Config), orEmpty(d.rendered.Config)):
+		change.Why = "its values change, but none of its objects"
+	default:
+		return change, false
+	}
+	return change, true
+}
+
+func orEmpty(values manifest.Object) manifest.Object {
+	if !values.Get("@this").IsObject() {
+		return manifest.Object("{}")
+	}
+	return values
+}
+
+func summary(chart release.Metadata, revision int) manifest.Object {
+	text, _ := json.Marshal(struct {
+		Chart      string `json:"chart"`
+		AppVersion string `json:"appVersion,omitempty"`
+		Revision   int    `json:"revision"`
+	}{fmt.Sprintf("%s %s", chart.Name, chart.Version), chart.AppVersion, revision})
+	return text
+}
+
+// addHooks lists the hooks that Helm is about to run, and new or changed ones that it would run at teardown.
+func (d *driver) addHooks(c *comparison, all []*object) {
+	event := map[bool]string{false: "install", true: "upgrade"}[d.history.WasInstalled()]
+	for _, o := range all {
+		text := o.next
+		if d.PlansRemoval() {
+			text, event = o.last(), "delete"
+		}
+		if c.remade[o.String()] = firesOn(text, event); firesOn(text, event) || firesOn(text, "delete") && session.Differ(o.old, text) {
+			c.changes = append(c.changes, session.Change{Ref: o.Ref, After: text, Runs: true, Why: "a Helm hook for " + text.Annotation(hookAnnotation)})
+		}
+	}
+}
