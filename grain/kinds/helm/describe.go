@@ -86,7 +86,7 @@ func readMetadata(files chartFiles) (chart metadata, _ error) {
 	}
 	switch {
 	case chart.Name == "" || chart.Version == "":
-		return chart, &kind.Mistake{Err: errors.New(ChartFile + " must have a name and a version")}
+		return chart, &kind.Mistake{Err: errors.New("its " + ChartFile + " must have a name and a version")}
 	case chart.Type == "library":
 		return chart, &kind.Mistake{Err: errors.New("it is a library chart, which Helm cannot install; name a chart that uses it")}
 	}
