@@ -2,7 +2,6 @@
 package manifest
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
@@ -153,7 +152,9 @@ func ReadSource(files fs.FS, source string) (objects []Object, err error) {
 // Read returns the objects in a text, with each List replaced by its items.
 func Read(text []byte) (objects []Object, err error) {
 	const sniffed = 4096
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(textfile.Decode(text)), sniffed)
+	// The decoder divides documents only at a line feed, and would drop all but the first of a file that has none.
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(textfile.Decode(text)))
+	decoder := yaml.NewYAMLOrJSONDecoder(strings.NewReader(lines), sniffed)
 	for number := 1; ; number++ {
 		var document json.RawMessage
 		err := decoder.Decode(&document)

@@ -32,7 +32,7 @@ func TestAFileReadsTheSameHoweverItIsSaved(t *testing.T) {
 	for _, unit := range utf16.Encode([]rune(windows)) {
 		wide = append(wide, byte(unit), byte(unit>>8))
 	}
-	for name, text := range map[string]string{"clean": two, "CRLF": windows, "BOM": "\ufeff" + two, "UTF-16": string(wide)} {
+	for name, text := range map[string]string{"clean": two, "CRLF": windows, "CR": strings.ReplaceAll(two, "\n", "\r"), "BOM": "\ufeff" + two, "UTF-16": string(wide)} {
 		objects, err := manifest.Read([]byte(text))
 		if err != nil || len(objects) != 2 {
 			t.Fatalf("%s: got %d objects: %v", name, len(objects), err)
