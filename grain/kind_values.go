@@ -14,6 +14,12 @@ const AddressKey = "source"
 // Text returns the text of one of the kind's keys, or "" if that is not set.
 func (s Spec) Text(key string) string { return s.Values[key].Text() }
 
+// Parameter returns the text of a space's parameter that one of the kind's keys names, or "" if that is not set.
+func (s Spec) Parameter(name string) string { return s.Text(ParameterKey(name)) }
+
+// ParameterKey is the name under which such a parameter is stored.
+func ParameterKey(name string) string { return "params:" + name }
+
 // Words returns a key that holds arguments.
 func (s Spec) Words(key string) (words []string) {
 	for _, word := range numbered(s.Values, key) {

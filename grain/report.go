@@ -36,6 +36,8 @@ type Result struct {
 	Units []FoundUnit `json:"units,omitempty"`
 	// Transient is true if the failure is known to be temporary.
 	Transient bool `json:"transient,omitempty"`
+	// Repaired is true if a Stale run has applied its plan, which only cleared the way for another.
+	Repaired bool `json:"repaired,omitempty"`
 	// Vetoed is true if a teardown's own hook stopped it.
 	Vetoed bool `json:"vetoed,omitempty"`
 	// Killed is true if Terraform or a provider died while it changed resources, so that the state may lack one.

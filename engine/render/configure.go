@@ -46,6 +46,7 @@ func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 		OnFailure:      cmp.Or(grain.OnFailure(spec.OnFailure), b.inherited.Spec.OnFailure),
 	}}
 	b.configureModule(&config.Spec, spec, pin)
+	b.addParameters(&config.Spec)
 	config.Spec.Provisioning = b.provisioning(spec.Provisioning, config.Spec.Source, pin)
 	inherit(&config.Spec, b.inherited.Spec, layerOf(spec))
 	if err := b.space.captureCredentials(spec.Credentials...); err != nil {
@@ -82,6 +83,16 @@ func (b *blueprintScope) configure(g blueprint.Grain, spec blueprint.Spec) (Conf
 		}
 	}
 	return config, errs
+}
+
+// addParameters adds the space's parameters that stand in for keys which the grain leaves out.
+func (b *blueprintScope) addParameters(to *grain.Spec) {
+	for _, key := range kinds.Keys(to.Kind) {
+		if value, set := b.space.Params[key.Parameter]; set && to.Text(key.Name) == "" {
+			b.space.CaptureParameter(key.Parameter)
+			to.Values = values.Merge(to.Values, map[string]grain.Value{grain.ParameterKey(key.Parameter): value})
+		}
+	}
 }
 
 // configureModule adds the settings for Terraform itself.

@@ -24,6 +24,9 @@ type Key struct {
 	MarksInputs bool
 	// Default is its text if it is left out.
 	Default string
+	// Parameter names the one of the space that stands in for a Text that is left out. Spec.Parameter returns it, and
+	// Check and Immutable do not apply to it.
+	Parameter string
 	// Check validates the key's text: after rendering for a Text, and as written for a Builtin.
 	Check func(text string) error
 	// Keys are those of a Section, or of each of Sections.

@@ -172,10 +172,13 @@ func (e *Environment) AnswerTargets(name, digest string) (map[*Instance]string, 
 // Restore records that an instance is given another state. That starts nothing, but one that was destroyed holds
 // resources again.
 func (e *Environment) Restore(in *Instance) error {
+	const ended = "the environment has ended, so no run would use the state; print it with --version"
 	destroyed := in.Status == GrainDestroyed
 	switch {
+	case e.Status == Ended && in.Traits.Has(grain.KeepsLedger):
+		return grain.Refuse(ended)
 	case e.Status == Ended:
-		return grain.Refuse("the environment has ended, so no run would use the state; print it with --version, and use Terraform itself")
+		return grain.Refuse(ended + ", and use Terraform itself")
 	case !in.Owned:
 		return grain.Refuse("%s has not applied since it was last destroyed, and has no state to replace; print it with --version", in.Name)
 	case in.Run.Claimed():

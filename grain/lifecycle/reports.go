@@ -155,7 +155,7 @@ func (in *Instance) Finish(result grain.Result, planDigest string) {
 			in.Reason = "the approved plan went stale and was not applied; a new one waits for approval"
 		}
 	case outcome == grain.Stale && run.Action == grain.Apply:
-		in.Gate = Gate{Replaced: true}
+		in.Gate = Gate{Replaced: !result.Repaired}
 		in.set(GrainPending, "")
 	case outcome == grain.Failed && in.mayFallBack(result):
 		in.Recovery.FellBack = true

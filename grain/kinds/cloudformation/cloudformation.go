@@ -30,6 +30,9 @@ const (
 	KeyPrefixKey       = "template-storage.key-prefix"
 )
 
+// PrefixParameter is the space's parameter that stands in for StackNamePrefixKey.
+const PrefixParameter = "SYSTEM_CFN_STACK_NAME_PREFIX"
+
 func (cloudFormation) Name() string { return "cloudformation" }
 
 func (cloudFormation) Traits() grain.Traits {
@@ -43,7 +46,8 @@ var keys = []kind.Key{
 	{Name: RegionKey, Type: kind.Text, About: "The AWS region of the stack.", Required: true, Immutable: true, Check: CheckRegion},
 	{Name: StackNameKey, Type: kind.Text, About: "The stack's whole name. The default is unique to the environment and the grain.",
 		Immutable: true, Check: checkName(128)},
-	{Name: StackNamePrefixKey, Type: kind.Text, About: "The start of the stack's default name.", Immutable: true, Check: checkName(64)},
+	{Name: StackNamePrefixKey, Type: kind.Text, About: "The start of the stack's default name.",
+		Immutable: true, Check: CheckPrefix, Parameter: PrefixParameter},
 	{Name: "template-storage", Type: kind.Section, About: "The S3 bucket for a template of over 51,200 bytes.", Keys: []kind.Key{
 		{Name: "bucket-name", Type: kind.Text, About: "The bucket's name.", Required: true, Check: checkBucket},
 		{Name: "region", Type: kind.Text, About: "The bucket's region. The default is the stack's.", Check: CheckRegion},
@@ -61,6 +65,9 @@ func CheckRegion(text string) error {
 	}
 	return nil
 }
+
+// CheckPrefix refuses a text that cannot begin a stack's name.
+func CheckPrefix(text string) error { return checkName(64)(text) }
 
 func checkName(longest int) func(string) error {
 	return func(text string) error {

@@ -150,10 +150,14 @@ func (d *driver) deleteStack(ctx context.Context, s stack, advice string) error 
 		return err
 	}
 	after, err := d.await(ctx, s)
-	if err == nil && after.relation != absent {
-		err = d.failed(after, advice)
+	if err != nil || after.relation == absent {
+		return err
+	} else if after.StackStatus == types.StackStatusDeleteFailed {
+		// CloudFormation takes this mode in no other status.
+		advice += ". To leave those resources standing, first run `aws cloudformation delete-stack --stack-name " +
+			d.record.Name + " --deletion-mode FORCE_DELETE_STACK`"
 	}
-	return err
+	return d.failed(after, advice)
 }
 
 func (d *driver) checkUnprotected(s stack) error {

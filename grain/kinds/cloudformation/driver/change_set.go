@@ -225,13 +225,21 @@ func (d *driver) awaitGone(ctx context.Context, stackID string) error {
 }
 
 // deleteChangeSet waits for one that is still being made, since CloudFormation deletes none before that is over.
+// It also waits for the deletion, which takes a while where that removes the placeholders of nested stacks.
 func (d *driver) deleteChangeSet(ctx context.Context, id string) error {
+	asked := false
 	return poll(ctx, func() (bool, error) {
 		found, err := d.cfn.DescribeChangeSet(ctx, &cfn.DescribeChangeSetInput{ChangeSetName: &id})
-		if err == nil && (inProgress(string(found.Status)) || strings.HasSuffix(string(found.Status), "_PENDING")) {
+		switch {
+		case err != nil:
+		case inProgress(string(found.Status)) || strings.HasSuffix(string(found.Status), "_PENDING"):
 			return false, nil
-		} else if err == nil {
+		case !asked && found.Status != types.ChangeSetStatusDeleteComplete:
+			asked = true
 			_, err = d.cfn.DeleteChangeSet(ctx, &cfn.DeleteChangeSetInput{ChangeSetName: &id})
+			if err == nil && aws.ToBool(found.IncludeNestedStacks) {
+				return false, nil
+			}
 		}
 		if isMissing(err) {
 			err = nil

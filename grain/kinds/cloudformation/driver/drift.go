@@ -106,7 +106,7 @@ func (d *driver) detectDrift(ctx context.Context, stackID string) (drifts []type
 		}
 		drifts = append(drifts, page.StackResourceDrifts...)
 	}
-	if status.DetectionStatus == types.StackDriftDetectionStatusDetectionFailed {
+	if status.DetectionStatus == types.StackDriftDetectionStatusDetectionFailed || status.StackDriftStatus == types.StackDriftStatusUnknown {
 		// It has still looked at the other resources. But finding nothing there does not mean that there is no drift.
 		err = fmt.Errorf("CloudFormation could not check every resource: %s", cmp.Or(aws.ToString(status.DetectionStatusReason), "it gives no reason"))
 		if len(drifts) > 0 {

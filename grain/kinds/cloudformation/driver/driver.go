@@ -55,6 +55,8 @@ type driver struct {
 	pending pendingChangeSet
 	// failures are the resources that have failed in the operation that the run follows.
 	failures []event
+	// setback is the stack's own reason, for an operation that fails without any resource, as on a missing export.
+	setback string
 	// aftermath says what goes on in AWS after a cancel.
 	aftermath string
 }
@@ -69,7 +71,12 @@ func (d *driver) Prepare(ctx context.Context) (err error) {
 		return err
 	}
 	d.record = &d.ledger.Details
-	d.record.Name = cmp.Or(d.record.Name, stackName(d.Run))
+	// The recorded name stays, whatever becomes of the space's parameter.
+	if d.record.Name == "" {
+		if d.record.Name, err = stackName(d.Run); err != nil {
+			return err
+		}
+	}
 	region := d.Spec.Text(cloudformation.RegionKey)
 	if err := cloudformation.CheckRegion(region); err != nil {
 		return fmt.Errorf("region: %w", err)
@@ -84,10 +91,14 @@ func (d *driver) Prepare(ctx context.Context) (err error) {
 
 // stackName is unique to the environment and the grain, unless the grain gives the whole name. It is short and in lower
 // case, since many templates name a bucket or a database after their stack.
-func stackName(run grain.Run) string {
+func stackName(run grain.Run) (string, error) {
 	const longestPart = 20
 	if name := run.Spec.Text(cloudformation.StackNameKey); name != "" {
-		return name
+		return name, nil
+	}
+	ofSpace := run.Spec.Parameter(cloudformation.PrefixParameter)
+	if err := cloudformation.CheckPrefix(ofSpace); err != nil {
+		return "", fmt.Errorf("the parameter %s cannot begin a stack's name: %w; then update the environment", cloudformation.PrefixParameter, err)
 	}
 	words := regexp.MustCompile(`[a-z0-9]+`).FindAllString
 	part := strings.Join(words(strings.ToLower(run.Grain), -1), "-")
@@ -96,8 +107,8 @@ func stackName(run grain.Run) string {
 		digest := sha256.Sum256([]byte(run.Grain))
 		part = strings.Join(words(fmt.Sprintf("%.*s %x", longestPart-7, part, digest[:3]), -1), "-")
 	}
-	prefix := cmp.Or(run.Spec.Text(cloudformation.StackNamePrefixKey), "torq")
-	return strings.TrimSuffix(prefix, "-") + "-" + part + "-" + run.EnvID
+	prefix := cmp.Or(run.Spec.Text(cloudformation.StackNamePrefixKey), ofSpace, "torq")
+	return strings.TrimSuffix(prefix, "-") + "-" + part + "-" + run.EnvID, nil
 }
 
 // tidyTimeout bounds what a run still does in AWS once it has failed, or was cancelled.
@@ -119,7 +130,7 @@ func (d *driver) Finish(ctx context.Context, result *grain.Result, err error) er
 	if err == nil {
 		return nil
 	}
-	result.Transient = ctx.Err() == nil && awslogin.IsTransient(err)
+	result.Transient, result.Repaired = ctx.Err() == nil && awslogin.IsTransient(err), errors.Is(err, errRepaired)
 	if result.Outcome == grain.Stale && d.Action != grain.Apply {
 		// Without a gate, the next try plans afresh.
 		result.Outcome, result.Transient = grain.Failed, true

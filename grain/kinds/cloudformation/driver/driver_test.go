@@ -2,6 +2,7 @@ package driver
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -30,17 +31,19 @@ func TestStackNames(t *testing.T) {
 		{"web", "stack-name-prefix", "My-org-", "My-org-web-env"},
 		{"web", "stack-name-prefix", "team", "team-web-env"},
 		{"web", "stack-name", "Exact", "Exact"},
+		{"web", grain.ParameterKey(cloudformation.PrefixParameter), "space", "space-web-env"},
 		{"Web", "", "", `torq-web-\w{6}-env`},
 		{"app.db[eu west]", "", "", `torq-app-db-eu-wes-\w{6}-env`},
 		{"twelve-chars-and-then-many-more", "", "", `torq-twelve-chars-\w{6}-env`},
 		{"数据库", "", "", `torq-\w{6}-env`},
 	} {
 		run := grain.Run{EnvID: "env", Grain: c.grain, Spec: grain.Spec{Values: map[string]grain.Value{c.key: value(`"` + c.given + `"`)}}}
-		if got := stackName(run); !regexp.MustCompile("^" + c.want + "$").MatchString(got) {
-			t.Errorf("%s: got %s, want %s", c.grain, got, c.want)
+		if got, err := stackName(run); err != nil || !regexp.MustCompile("^"+c.want+"$").MatchString(got) {
+			t.Errorf("%s: got %s, %v, want %s", c.grain, got, err, c.want)
 		}
 	}
-	if a, b := stackName(grain.Run{Grain: "a b"}), stackName(grain.Run{Grain: "a_b"}); a == b {
+	a, _ := stackName(grain.Run{Grain: "a b"})
+	if b, _ := stackName(grain.Run{Grain: "a_b"}); a == b {
 		t.Errorf("two grains have the stack %s", a)
 	}
 }
@@ -82,6 +85,8 @@ type logHost struct {
 }
 
 func (h *logHost) Log(_ grain.Stream, text string) { h.log.WriteString(text) }
+
+func (*logHost) Progress(grain.Progress) {}
 
 // driverFor returns a driver whose CloudFormation answers each call with the XML of its result, or refuses it with "error TEXT".
 func driverFor(t *testing.T, answer func(action string, r *http.Request) string) *driver {
@@ -159,7 +164,7 @@ func TestAChangeSetAsAPlan(t *testing.T) {
 		}
 		return ready + tags("Changes", change("Modify", "Server", "AWS::EC2::Instance", "Replacement", "Conditional", "Details", detail("Type", "Conditionally"))+
 			change("Modify", "Database", "AWS::RDS::DBInstance", "Replacement", "True", "PolicyAction", "ReplaceAndSnapshot", "Details", detail("Engine", "Always"))+
-			change("Remove", "Topic", "AWS::SNS::Topic", "PolicyAction", "Delete"))
+			change("Modify", "Opaque", cloudformation.StackType)+change("Remove", "Topic", "AWS::SNS::Topic", "PolicyAction", "Delete"))
 	})
 	d.Mask.Add("first line\nsecond line")
 	d.template.Resources = []cloudformation.Resource{{Name: "Inner", Type: cloudformation.StackType}}
@@ -184,11 +189,14 @@ func TestAChangeSetAsAPlan(t *testing.T) {
 
   ~ update Inner (AWS::CloudFormation::Stack)
 
+  ~ update Opaque (AWS::CloudFormation::Stack)
+      what changes inside it is not shown: any of its resources may be replaced or destroyed
+
   + create Queue (AWS::SQS::Queue)
       Delay: 5
       Tags: [{"Key":"a"}]
 `
-	if diff := cmp.Diff(want, plan.Text); err != nil || diff != "" || plan.NoChanges || len(plan.Changes) != 6 {
+	if diff := cmp.Diff(want, plan.Text); err != nil || diff != "" || plan.NoChanges || len(plan.Changes) != 7 {
 		t.Errorf("%v, %v\n%s", err, plan.Changes, diff)
 	}
 	if diff := cmp.Diff([]string{"REVERT_DRIFT true", " true"}, requests); diff != "" {
@@ -249,13 +257,68 @@ func TestAFailureInANestedStackNamesItsResource(t *testing.T) {
 }
 
 func TestDriftThatCloudFormationCannotCheckIsNotTakenForNone(t *testing.T) {
+	for _, status := range []string{tags("DetectionStatus", "DETECTION_FAILED"), tags("DetectionStatus", "DETECTION_COMPLETE", "StackDriftStatus", "UNKNOWN")} {
+		d := driverFor(t, func(action string, _ *http.Request) string {
+			return map[string]string{
+				"DetectStackDrift":                  tags("StackDriftDetectionId", "id"),
+				"DescribeStackDriftDetectionStatus": status + tags("DetectionStatusReason", "Access denied"),
+			}[action]
+		})
+		if _, err := d.planDrift(t.Context(), stack{id: "arn:root", relation: owned}); err == nil || !strings.HasSuffix(err.Error(), "every resource: Access denied") {
+			t.Errorf("%s: got %v", status, err)
+		}
+	}
+}
+
+func TestAnOldStatusIsNotTakenForTheEndOfAnUpdate(t *testing.T) {
+	event := func(status, reason string) string {
+		return tags("member", tags("EventId", status, "PhysicalResourceId", "arn:root", "ResourceStatus", status, "ResourceStatusReason", reason))
+	}
+	events, status := event("UPDATE_IN_PROGRESS", "User Initiated"), "UPDATE_COMPLETE"
 	d := driverFor(t, func(action string, _ *http.Request) string {
-		return map[string]string{
-			"DetectStackDrift":                  tags("StackDriftDetectionId", "id"),
-			"DescribeStackDriftDetectionStatus": tags("DetectionStatus", "DETECTION_FAILED", "DetectionStatusReason", "Access denied"),
-		}[action]
+		if action != "DescribeStacks" {
+			return tags("StackEvents", events)
+		}
+		answer := tags("Stacks", tags("member", tags("StackId", "arn:root", "StackStatus", status)))
+		if status == "UPDATE_COMPLETE" {
+			status = "UPDATE_ROLLBACK_COMPLETE"
+			events = event(status, "") + event("UPDATE_ROLLBACK_IN_PROGRESS", "No export named vpc found") + events
+		}
+		return answer
 	})
-	if _, err := d.planDrift(t.Context(), stack{id: "arn:root", relation: owned}); err == nil || !strings.HasSuffix(err.Error(), "every resource: Access denied") {
+	_, err := d.execute(t.Context(), stack{types.Stack{StackStatus: types.StackStatusUpdateComplete}, "arn:root", owned}, "arn:set")
+	if want := "No export named vpc found\nThe stack is UPDATE_ROLLBACK_COMPLETE. CloudFormation has put it back as it was"; err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheDeletionOfNestedChangeSetsIsAwaited(t *testing.T) {
+	var calls []string
+	d := driverFor(t, func(action string, _ *http.Request) string {
+		calls = append(calls, action)
+		return []string{
+			tags("Status", "CREATE_COMPLETE", "IncludeNestedStacks", "true"), "", tags("Status", "DELETE_IN_PROGRESS"), "error It does not exist",
+		}[len(calls)-1]
+	})
+	err := d.deleteChangeSet(t.Context(), "arn:set")
+	if got := strings.Join(calls, " "); err != nil || got != "DescribeChangeSet DeleteChangeSet DescribeChangeSet DescribeChangeSet" {
+		t.Errorf("%v, after %s", err, got)
+	}
+}
+
+func TestASensitiveInputWithoutNoEcho(t *testing.T) {
+	d := driverFor(t, nil)
+	d.template.Parameters = []cloudformation.Parameter{{Name: "Pin"}}
+	d.Spec.Inputs = map[string]grain.Value{"Pin": {JSON: json.RawMessage(`"123"`), Sensitive: true}}
+	if err := errors.Join(d.template.bind(d.Spec.Inputs), d.checkNames()); err != nil {
+		t.Fatal(err)
+	}
+	adopted := stack{Stack: types.Stack{Parameters: []types.Parameter{{ParameterKey: new("Pin"), ParameterValue: new("their-password")}}}}
+	if diff := cmp.Diff([]string{"Pin: ***"}, d.template.describeValues(adopted)); diff != "" {
+		t.Error(diff)
+	}
+	var result grain.Result
+	if d.Close(&result); len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "Pin is sensitive, but whoever may describe the stack") {
+		t.Errorf("got %q", result.Warnings)
 	}
 }

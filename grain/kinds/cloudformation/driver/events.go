@@ -25,6 +25,12 @@ type event struct {
 	ofStack, ofNested bool
 }
 
+// isSetback is true of a stack's event that may say why its operation went wrong. A deletion that is called off ends
+// with the status that the stack had before.
+func (e event) isSetback() bool {
+	return e.reason != "User Initiated" && (strings.Contains(string(e.status), "ROLLBACK") || !inProgress(string(e.status)))
+}
+
 // feed is how far a run has read the events of one stack.
 type feed struct {
 	stackID string
@@ -37,10 +43,12 @@ type feed struct {
 	nested map[string]*feed
 	// undeleted are the resources whose deletion has failed, by their physical ids.
 	undeleted map[string]event
+	// over is true if the last event that was read of the stack itself ends an operation.
+	over bool
 }
 
 func newFeed(stackID, path string, after *string, since time.Time) *feed {
-	return &feed{stackID, path, after, since, map[string]*feed{}, map[string]event{}}
+	return &feed{stackID: stackID, path: path, after: after, since: since, nested: map[string]*feed{}, undeleted: map[string]event{}}
 }
 
 func (d *driver) ownFeed() *feed {
@@ -88,17 +96,17 @@ func (d *driver) lastEvent(ctx context.Context, stackID string) (string, error) 
 	return aws.ToString(page.StackEvents[0].EventId), nil
 }
 
-// readEvents logs the new events of a stack and of the stacks in it, and reports whether there were any.
-func (d *driver) readEvents(ctx context.Context, f *feed) (bool, error) {
+// readEvents logs the new events of a stack and of the stacks in it.
+func (d *driver) readEvents(ctx context.Context, f *feed) error {
 	events, err := d.newEvents(ctx, f)
 	if err != nil {
-		return false, err
+		return err
 	}
 	for _, e := range events {
 		if inner := f.nested[e.physicalID]; inner != nil && !inProgress(string(e.status)) {
 			// What happened inside comes first, since it is the cause.
-			if _, err := d.readEvents(ctx, inner); err != nil {
-				return false, err
+			if err := d.readEvents(ctx, inner); err != nil {
+				return err
 			}
 			delete(f.nested, e.physicalID)
 		} else if inner == nil && e.ofNested && inProgress(string(e.status)) {
@@ -109,11 +117,11 @@ func (d *driver) readEvents(ctx context.Context, f *feed) (bool, error) {
 		d.handle(f, e)
 	}
 	for _, id := range slices.Sorted(maps.Keys(f.nested)) {
-		if _, err := d.readEvents(ctx, f.nested[id]); err != nil {
-			return false, err
+		if err := d.readEvents(ctx, f.nested[id]); err != nil {
+			return err
 		}
 	}
-	return len(events) > 0, nil
+	return nil
 }
 
 func (d *driver) handle(f *feed, e event) {
@@ -123,6 +131,11 @@ func (d *driver) handle(f *feed, e event) {
 	}
 	if strings.HasSuffix(string(e.status), "_FAILED") && !e.ofStack {
 		d.failures = append(d.failures, e)
+	} else if e.ofStack {
+		f.over = !inProgress(string(e.status))
+		if f.path == "" && e.isSetback() {
+			d.setback = cmp.Or(d.setback, e.reason)
+		}
 	}
 	switch {
 	case e.ofStack && (e.status == types.ResourceStatusUpdateComplete || e.status == types.ResourceStatusUpdateRollbackComplete):
@@ -148,20 +161,20 @@ func (d *driver) warnRetained(address, physicalID string) {
 // await follows the grain's stack until its operation is over. before is the stack as it was when that was asked for.
 func (d *driver) await(ctx context.Context, before stack) (after stack, err error) {
 	events, begun := d.ownFeed(), false
-	d.failures = nil
+	d.failures, d.setback = nil, ""
 	err = poll(ctx, func() (bool, error) {
-		// For a moment after a call, the stack may still show its old status.
-		news, err := d.readEvents(ctx, events)
+		// For a moment after a call, the stack may still show its old status, even though it has new events.
+		err := d.readEvents(ctx, events)
 		if err != nil {
 			return false, err
 		} else if after, err = d.describe(ctx, before.id); err != nil {
 			return false, err
 		}
-		begun = begun || news || after.StackStatus != before.StackStatus
+		begun = begun || events.over || after.StackStatus != before.StackStatus
 		return after.relation == absent || begun && !inProgress(string(after.StackStatus)), nil
 	})
 	if err == nil {
-		_, err = d.readEvents(ctx, events)
+		err = d.readEvents(ctx, events)
 	}
 	return after, err
 }
@@ -194,7 +207,7 @@ func (d *driver) causes(s stack) string {
 	if len(lines) > most {
 		lines = append(lines[:most], fmt.Sprintf("and %d more, in the log", len(lines)-most))
 	}
-	return cmp.Or(strings.Join(lines, "\n"), aws.ToString(s.StackStatusReason), "the log has the stack's events")
+	return cmp.Or(strings.Join(lines, "\n"), d.setback, aws.ToString(s.StackStatusReason), "the log has the stack's events")
 }
 
 // failed is the error of an operation that has left the stack in the wrong status.

@@ -54,12 +54,15 @@ func (d *driver) planRepair(ctx context.Context, s stack, mend repair) (kind.Pla
 		fmt.Sprintf("The stack %s is %s, and takes no change set. This plan only clears that up, and another follows it.", d.record.Name, s.StackStatus))
 }
 
+// errRepaired has the grain planned afresh.
+const errRepaired kind.Stale = "the approved repair is done, so the stack is planned afresh"
+
 func (d *driver) repairAsApproved(ctx context.Context, s stack) error {
 	mend, _ := repairOf(s)
 	if _, err := d.repair(ctx, s, mend); err != nil {
 		return err
 	}
-	return kind.Stale("the stack is cleared up, and is planned afresh")
+	return errRepaired
 }
 
 // repairUnasked is for a grain without a gate, and for an empty stack.

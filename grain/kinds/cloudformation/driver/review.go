@@ -14,6 +14,7 @@ import (
 
 	"github.com/torq-env/torq/grain"
 	"github.com/torq-env/torq/grain/kind"
+	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	"github.com/torq-env/torq/grain/mask"
 )
 
@@ -61,6 +62,14 @@ func (r *review) addResource(c types.ResourceChange) {
 		action = "replace"
 	case c.Replacement == types.ReplacementConditional:
 		action, lines = "replace", append(lines, "whether it is replaced or only updated is known once it is applied")
+	}
+	if aws.ToString(c.ResourceType) == cloudformation.StackType && c.ChangeSetId == nil {
+		switch action {
+		case "update":
+			lines = append(lines, "what changes inside it is not shown: any of its resources may be replaced or destroyed")
+		case "create":
+			lines = append(lines, "what it holds is not shown")
+		}
 	}
 	switch c.PolicyAction {
 	case types.PolicyActionRetain, types.PolicyActionReplaceAndRetain:
@@ -131,8 +140,8 @@ func (t template) describeValues(s stack) (lines []string) {
 	for _, p := range t.Parameters {
 		old, next := find(s.Parameters, p.Name), cmp.Or(find(t.values, p.Name), p.Default)
 		switch {
-		case p.NoEcho:
-			// CloudFormation does not give the old value either.
+		case p.NoEcho || slices.Contains(t.exposed, p.Name):
+			// The mask may know neither the old value nor a short one.
 			lines = append(lines, p.Name+": "+mask.Hidden)
 		case old == nil:
 			lines = append(lines, p.Name+": "+valueText(next))

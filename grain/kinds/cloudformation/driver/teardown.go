@@ -104,8 +104,7 @@ func (d *driver) remove(ctx context.Context, plan kind.Plan, todo work) (err err
 		return err
 	}
 	if s.relation == owned {
-		err = d.deleteStack(ctx, s, "Remove the cause, and end the environment again. To leave those resources standing, first run "+
-			"`aws cloudformation delete-stack --stack-name "+d.record.Name+" --deletion-mode FORCE_DELETE_STACK`")
+		err = d.deleteStack(ctx, s, "Remove the cause, and end the environment again")
 		if ctx.Err() != nil {
 			d.aftermath = "CloudFormation cannot cancel a deletion, so that may go on"
 		}

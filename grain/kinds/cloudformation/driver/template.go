@@ -27,6 +27,8 @@ type template struct {
 	values []types.Parameter
 	// secrets are the values of its NoEcho parameters.
 	secrets []string
+	// exposed names the parameters that lack NoEcho, though their inputs are sensitive.
+	exposed []string
 }
 
 // loadTemplate reads the template, and masks the values of its NoEcho parameters from now on.
@@ -87,6 +89,9 @@ func (t *template) bind(inputs map[string]grain.Value) (err error) {
 			text, textErr := parameterText(p, input)
 			value, err = &text, cmp.Or(err, textErr)
 			t.values = append(t.values, types.Parameter{ParameterKey: &p.Name, ParameterValue: value})
+			if input.Sensitive && !p.NoEcho {
+				t.exposed = append(t.exposed, p.Name)
+			}
 		}
 		if value == nil {
 			missing = append(missing, p.Name)
@@ -132,6 +137,9 @@ func (d *driver) checkNames() error {
 		if !slices.ContainsFunc(d.template.Parameters, func(p cloudformation.Parameter) bool { return p.Name == name }) {
 			d.Warn(fmt.Sprintf("the template has no parameter %s, so that input is not used", name))
 		}
+	}
+	for _, name := range d.template.exposed {
+		d.Warn(fmt.Sprintf("the input %s is sensitive, but whoever may describe the stack can read it; give that parameter `NoEcho: true`", name))
 	}
 	if d.template.Transformed {
 		return nil
