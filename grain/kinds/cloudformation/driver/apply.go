@@ -38,7 +38,7 @@ func (d *driver) Apply(ctx context.Context, plan kind.Plan) error {
 	case todo.Repair:
 		err = d.repairAsApproved(ctx, s)
 	case todo.ChangeSet != "":
-		s, err = d.execute(ctx, s, todo.ChangeSet)
+		s, err = d.execute(ctx, s, todo)
 	}
 	if err == nil {
 		d.record.AppliedEvent = d.record.SeenEvent
@@ -95,11 +95,11 @@ func (d *driver) begin(ctx context.Context, plan kind.Plan, todo work, s stack) 
 	})
 }
 
-func (d *driver) execute(ctx context.Context, before stack, changeSetID string) (stack, error) {
+func (d *driver) execute(ctx context.Context, before stack, todo work) (stack, error) {
 	d.Step("apply")
 	// From here on it may be running, whatever the answer.
 	d.pending = pendingChangeSet{}
-	_, err := d.cfn.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: &changeSetID, ClientRequestToken: d.token("execute")})
+	_, err := d.cfn.ExecuteChangeSet(ctx, &cfn.ExecuteChangeSetInput{ChangeSetName: &todo.ChangeSet, ClientRequestToken: d.token("execute")})
 	if isMissing(err) || errors.As(err, new(*types.InvalidChangeSetStatusException)) {
 		return before, fmt.Errorf("%w: %s", kind.ErrStale, awslogin.Explain(err))
 	}
@@ -114,6 +114,9 @@ func (d *driver) execute(ctx context.Context, before stack, changeSetID string) 
 	case err != nil:
 		return after, err
 	case after.StackStatus == types.StackStatusCreateComplete || after.StackStatus == types.StackStatusUpdateComplete:
+		for _, resource := range todo.Snapshots {
+			d.WarnLeftBehind("CloudFormation keeps a snapshot of %s, if the update has removed or replaced that", resource)
+		}
 		return after, nil
 	case after.StackStatus == types.StackStatusUpdateRollbackComplete:
 		return after, d.failed(after, "CloudFormation has put it back as it was")

@@ -14,7 +14,6 @@ import (
 
 	"github.com/torq-env/torq/grain/internal/awslogin"
 	"github.com/torq-env/torq/grain/kind"
-	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	"github.com/torq-env/torq/grain/workspace"
 )
 
@@ -75,7 +74,7 @@ func (d *driver) reviewDrift(ctx context.Context, stackID, path string, review *
 	}
 	objects, err := d.resources(ctx, stackID)
 	for _, object := range objects {
-		if name, nested := strings.CutSuffix(object.Address, address("", cloudformation.StackType)); nested && object.ID != "" && err == nil {
+		if name, nested := nestedName(object); nested && err == nil {
 			err = d.reviewDrift(ctx, object.ID, path+name+"/", review)
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/torq-env/torq/grain"
+	"github.com/torq-env/torq/grain/kind"
 	"github.com/torq-env/torq/grain/kind/ledger"
 	"github.com/torq-env/torq/grain/kinds/cloudformation"
 	"github.com/torq-env/torq/grain/workspace"
@@ -286,7 +287,7 @@ func TestAnOldStatusIsNotTakenForTheEndOfAnUpdate(t *testing.T) {
 		}
 		return answer
 	})
-	_, err := d.execute(t.Context(), stack{types.Stack{StackStatus: types.StackStatusUpdateComplete}, "arn:root", owned}, "arn:set")
+	_, err := d.execute(t.Context(), stack{types.Stack{StackStatus: types.StackStatusUpdateComplete}, "arn:root", owned}, work{ChangeSet: "arn:set"})
 	if want := "No export named vpc found\nThe stack is UPDATE_ROLLBACK_COMPLETE. CloudFormation has put it back as it was"; err == nil || err.Error() != want {
 		t.Errorf("got %v", err)
 	}
@@ -320,5 +321,45 @@ func TestASensitiveInputWithoutNoEcho(t *testing.T) {
 	var result grain.Result
 	if d.Close(&result); len(result.Warnings) != 1 || !strings.Contains(result.Warnings[0], "Pin is sensitive, but whoever may describe the stack") {
 		t.Errorf("got %q", result.Warnings)
+	}
+}
+
+func TestAnUpdateWarnsOfItsSnapshots(t *testing.T) {
+	d := driverFor(t, func(action string, _ *http.Request) string {
+		return map[string]string{
+			"CreateChangeSet": tags("Id", "arn:set", "StackId", "arn:root"),
+			"DescribeChangeSet": tags("Status", "CREATE_COMPLETE", "Changes",
+				change("Remove", "Disk", "AWS::EC2::Volume", "PolicyAction", "Snapshot", "PhysicalResourceId", "vol-1")),
+			"DescribeStacks": tags("Stacks", tags("member", tags("StackId", "arn:root", "StackStatus", "UPDATE_COMPLETE"))),
+		}[action]
+	})
+	s := stack{id: "arn:root", relation: owned}
+	plan, planErr := d.planChangeSet(t.Context(), s)
+	todo, sealErr := kind.Unseal[work](plan)
+	_, err := d.execute(t.Context(), s, todo)
+	want := []string{"CloudFormation keeps a snapshot of Disk (AWS::EC2::Volume), vol-1, if the update has removed or replaced that"}
+	if err := errors.Join(planErr, sealErr, err); err != nil || !slices.Equal(d.LeftBehind, want) {
+		t.Errorf("%v: %q", err, d.LeftBehind)
+	}
+}
+
+func TestATeardownLooksIntoNestedStacks(t *testing.T) {
+	resource := func(name, resourceType, id string) string {
+		return tags("member", tags("LogicalResourceId", name, "ResourceType", resourceType, "PhysicalResourceId", id))
+	}
+	d := driverFor(t, func(action string, r *http.Request) string {
+		return map[string]string{
+			"ListStackResources arn:root": tags("StackResourceSummaries",
+				resource("Inner", cloudformation.StackType, "arn:inner")+resource("Closed", cloudformation.StackType, "arn:closed")),
+			"ListStackResources arn:inner":  tags("StackResourceSummaries", resource("Data", "AWS::RDS::DBCluster", "orders")),
+			"ListStackResources arn:closed": "error Access denied",
+			"GetTemplate arn:inner":         tags("TemplateBody", "Resources: {Data: {Type: 'AWS::RDS::DBCluster'}}"),
+		}[action+" "+r.FormValue("StackName")]
+	})
+	d.Action = grain.Destroy
+	plan, err := d.planRemoval(t.Context(), stack{id: "arn:root", relation: owned})
+	want := []string{"CloudFormation keeps a snapshot of Inner/Data (AWS::RDS::DBCluster), orders"}
+	if err != nil || len(plan.Changes) != 4 || !slices.Equal(d.LeftBehind, want) {
+		t.Errorf("%v: %v, %q", err, plan.Changes, d.LeftBehind)
 	}
 }

@@ -25,6 +25,8 @@ type work struct {
 	ChangeSet string `json:"change_set,omitempty"`
 	// Adds are the addresses of the resources that it makes.
 	Adds []string `json:"adds,omitempty"`
+	// Snapshots are the resources, each with its id, of which it keeps a snapshot as it removes or replaces them.
+	Snapshots []string `json:"snapshots,omitempty"`
 	// Repair is true if the plan is only to mend the stack, so that it can be planned.
 	Repair bool `json:"repair,omitempty"`
 	// KeepsResources is true if the change set leaves every resource as it is.
@@ -118,8 +120,11 @@ func (d *driver) planChangeSet(ctx context.Context, s stack) (kind.Plan, error) 
 	}
 	for _, change := range review.details.Changes {
 		review.addResource(change)
-		if name := aws.ToString(change.LogicalResourceId); change.Action == types.ChangeActionAdd && !strings.Contains(name, "/") {
-			todo.Adds = append(todo.Adds, address(name, aws.ToString(change.ResourceType)))
+		at := address(aws.ToString(change.LogicalResourceId), aws.ToString(change.ResourceType))
+		if change.Action == types.ChangeActionAdd && !strings.Contains(at, "/") {
+			todo.Adds = append(todo.Adds, at)
+		} else if change.PolicyAction == types.PolicyActionSnapshot || change.PolicyAction == types.PolicyActionReplaceAndSnapshot {
+			todo.Snapshots = append(todo.Snapshots, at+", "+aws.ToString(change.PhysicalResourceId))
 		}
 	}
 	todo.Stack, todo.ChangeSet, todo.KeepsResources = d.pending.stackID, d.pending.id, len(review.details.Changes) == 0

@@ -134,6 +134,12 @@ func address(logicalID, resourceType string) string { return logicalID + " (" + 
 
 func (d *driver) stackAddress() string { return address(d.record.Name, cloudformation.StackType) }
 
+// nestedName returns the name of a resource that is a stack, once that has been made.
+func nestedName(object grain.Object) (name string, nested bool) {
+	name, nested = strings.CutSuffix(object.Address, address("", cloudformation.StackType))
+	return name, nested && object.ID != ""
+}
+
 // resources lists those that a stack still has.
 func (d *driver) resources(ctx context.Context, stackID string) (objects []grain.Object, err error) {
 	for pages := cfn.NewListStackResourcesPaginator(d.cfn, &cfn.ListStackResourcesInput{StackName: &stackID}); pages.HasMorePages(); {

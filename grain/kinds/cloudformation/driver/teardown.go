@@ -42,16 +42,24 @@ func (d *driver) planRemoval(ctx context.Context, s stack) (kind.Plan, error) {
 
 // reviewDeletion lists what goes with the grain's stack. A teardown also warns of what the stack's policies keep.
 func (d *driver) reviewDeletion(ctx context.Context, s stack, review *review) error {
-	objects, err := d.resources(ctx, s.id)
+	err := d.reviewContents(ctx, s.id, "", review)
+	review.add("destroy", d.stackAddress())
+	return err
+}
+
+// reviewContents lists a stack's resources, and those of its nested stacks under PARENT/NAME.
+func (d *driver) reviewContents(ctx context.Context, stackID, path string, review *review) error {
+	objects, err := d.resources(ctx, stackID)
 	if err != nil {
 		return err
 	}
-	declared := d.declaredResources(ctx, s)
+	declared := d.declaredResources(ctx, stackID)
 	for _, object := range objects {
 		var policy string
 		if at := slices.IndexFunc(declared, func(r cloudformation.Resource) bool { return address(r.Name, r.Type) == object.Address }); at >= 0 {
 			policy = declared[at].DeletionPolicy
 		}
+		object.Address = path + object.Address
 		switch warns := d.Action == grain.Destroy; {
 		case object.ID == "":
 			review.add("destroy", object.Address)
@@ -67,16 +75,21 @@ func (d *driver) reviewDeletion(ctx context.Context, s stack, review *review) er
 			}
 		default:
 			review.add("destroy", object.Address, "id: "+object.ID)
+			if name, nested := nestedName(object); nested {
+				// A role that may delete the stack need not be allowed to look inside.
+				if err := d.reviewContents(ctx, object.ID, name+"/", review); err != nil {
+					d.Note("cannot tell beforehand what the nested stack %s holds: %s", name, awslogin.Explain(err))
+				}
+			}
 		}
 	}
-	review.add("destroy", d.stackAddress())
 	return nil
 }
 
 // declaredResources are those of the stack's own template. The teardown can do without, since the events also say what
 // was retained.
-func (d *driver) declaredResources(ctx context.Context, s stack) []cloudformation.Resource {
-	found, err := d.cfn.GetTemplate(ctx, &cfn.GetTemplateInput{StackName: &s.id, TemplateStage: types.TemplateStageProcessed})
+func (d *driver) declaredResources(ctx context.Context, stackID string) []cloudformation.Resource {
+	found, err := d.cfn.GetTemplate(ctx, &cfn.GetTemplateInput{StackName: &stackID, TemplateStage: types.TemplateStageProcessed})
 	var deployed cloudformation.Template
 	if err == nil {
 		deployed, err = cloudformation.ParseTemplate([]byte(aws.ToString(found.TemplateBody)))
