@@ -20,7 +20,10 @@ type kindValue struct {
 // kindValues leaves out those that are not known yet.
 func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 	if len(given) > 0 {
-		spec.Values, spec.Paths = map[string]Value{}, map[string]Source{}
+		spec.Paths = map[string]Source{}
+	}
+	if len(given) > 0 && spec.Values == nil {
+		spec.Values = map[string]Value{}
 	}
 	for _, v := range given {
 		switch {
@@ -28,9 +31,7 @@ func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 			r.secretParts = nil
 			if value, known := r.value(v.value); known {
 				spec.Values[v.name] = value
-				for i, part := range r.secretParts {
-					spec.Values[grain.SecretPartKey(v.name, i)] = part
-				}
+				r.keepSecretParts(spec.Values, v.name)
 			}
 		case v.word != nil:
 			if word, known := r.text(v.word); known {
@@ -40,7 +41,7 @@ func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 				}
 			}
 		case v.pairs != nil:
-			for name, value := range r.inputs(v.pairs, false) {
+			for name, value := range r.inputs(v.pairs, false, spec.Values, v.name) {
 				spec.Values[v.name+"."+name] = value
 			}
 		case v.commands != nil:
@@ -54,6 +55,13 @@ func (r *rendering) kindValues(given []kindValue, spec *Spec) {
 				spec.Values[v.name] = Value{JSON: template.Quote(text)}
 			}
 		}
+	}
+}
+
+// keepSecretParts stores the sensitive parts of the value that was just rendered, under its key.
+func (r *rendering) keepSecretParts(values map[string]Value, key string) {
+	for i, part := range r.secretParts {
+		values[grain.SecretPartKey(key, i)] = part
 	}
 }
 

@@ -99,7 +99,11 @@ func (r *rendering) grain(g Grain) Spec {
 	r.module(s.module, &spec)
 	autoRetry, _ := s.autoRetry.render(r, true)
 	spec.OnFailure, spec.NoAutoRetry, spec.AllUnits = r.onFailure(s.onFailure), !autoRetry, r.allUnits(s)
-	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == grain.Blueprint || r.mode == inputsOnly), r.variables(s)
+	// Terraform has its own idea of which parts of a value are sensitive, and a shell grain's inputs are texts.
+	if kinds.Traits(g.Kind).Has(grain.KeepsLedger) {
+		spec.Values = map[string]Value{}
+	}
+	spec.Inputs, spec.EnvVars = r.inputs(s, g.Kind == grain.Blueprint || r.mode == inputsOnly, spec.Values, grain.InputsKey), r.variables(s)
 	for _, h := range s.hooks {
 		if rendered, ok := r.hook(h); ok || r.mode == inputsOnly {
 			spec.Hooks[h.name] = rendered
@@ -117,16 +121,21 @@ func (r *rendering) allUnits(s *grainSpec) bool {
 	return modules != "one"
 }
 
-// inputs leaves out what is not known yet or, with keepsUnknown, gives it no JSON.
-func (r *rendering) inputs(s *grainSpec, keepsUnknown bool) map[string]Value {
+// inputs leaves out what is not known yet or, with keepsUnknown, gives it no JSON. If parts is not nil, it gets the
+// sensitive parts of each list or map, under prefix.
+func (r *rendering) inputs(s *grainSpec, keepsUnknown bool, parts map[string]Value, prefix string) map[string]Value {
 	rendered, known := r.spreads(s.inputSpreads)
 	if !known && keepsUnknown {
 		rendered[spreadName] = Value{}
 	}
 	for _, input := range s.inputs {
 		delete(rendered, input.name)
+		r.secretParts = nil
 		if value, ok := r.value(input.value); ok {
 			rendered[input.name] = value.verbatimIf(r.passesOutput(input.value))
+			if parts != nil && len(input.value.items) > 0 {
+				r.keepSecretParts(parts, prefix+"."+input.name)
+			}
 		} else if keepsUnknown {
 			rendered[input.name] = Value{}
 		}

@@ -48,7 +48,7 @@ func (s Spec) PathList(key string) []Source { return numbered(s.Paths, key) }
 func (s Spec) Pairs(key string) map[string]Value {
 	pairs := map[string]Value{}
 	for flat, value := range s.Values {
-		if name, ok := strings.CutPrefix(flat, key+"."); ok {
+		if name, ok := strings.CutPrefix(flat, key+"."); ok && !strings.Contains(name, secretSuffix+".") {
 			pairs[name] = value
 		}
 	}
@@ -60,7 +60,12 @@ func ItemKey(key string, index int) string { return fmt.Sprintf("%s.%d", key, in
 
 // SecretPartKey is the name under which a sensitive part of a key's value is stored again. Only those parts are masked,
 // so that one password in an inventory does not hide its addresses and users.
-func SecretPartKey(key string, index int) string { return ItemKey(key+":secret", index) }
+func SecretPartKey(key string, index int) string { return ItemKey(key+secretSuffix, index) }
+
+const secretSuffix = ":secret"
+
+// InputsKey comes before an input's name in a SecretPartKey.
+const InputsKey = "inputs"
 
 // ReadsInputs reports whether a key's value is made from the blueprint's inputs, and so may be a launcher's choice.
 func (s Spec) ReadsInputs(key string) bool { return s.Text(InputsMarkKey(key)) != "" }

@@ -214,13 +214,12 @@ func (v Value) Text() string {
 
 // Secrets lists the sensitive values that the spec holds.
 func (s Spec) Secrets() (secrets []json.RawMessage) {
-	var values []Value
-	for _, named := range []map[string]Value{s.Inputs, s.EnvVars} {
-		values = slices.AppendSeq(values, maps.Values(named))
-	}
-	for key, value := range s.Values {
-		if _, hasParts := s.Values[SecretPartKey(key, 0)]; !hasParts {
-			values = append(values, value)
+	values := slices.Collect(maps.Values(s.EnvVars))
+	for prefix, named := range map[string]map[string]Value{"": s.Values, InputsKey + ".": s.Inputs} {
+		for key, value := range named {
+			if _, hasParts := s.Values[SecretPartKey(prefix+key, 0)]; !hasParts {
+				values = append(values, value)
+			}
 		}
 	}
 	for _, hook := range s.Hooks {

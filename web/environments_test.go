@@ -110,8 +110,9 @@ grains:
 	if download := v.Get(l.path + "/log.txt").Is(200).Has(attack).Lacks("\x1b"); !strings.HasPrefix(download.Header.Get("Content-Type"), "text/plain") {
 		t.Errorf("the log comes as %s", download.Header.Get("Content-Type"))
 	}
-	if sent, _ := l.follow(v, "last\n"); strings.Contains(sent, "<img src=x") || strings.Contains(sent, "\nevent: done") {
-		t.Errorf("the stream has the log's own markup or event:\n%s", sent)
+	if sent, _ := l.follow(v, "last\n"); strings.Contains(sent, "<img src=x") || strings.Contains(sent, "\nevent: done") ||
+		strings.Contains(sent, "/spaces//") {
+		t.Errorf("the stream has the log's own markup or event, or a link to nowhere:\n%s", sent)
 	}
 }
 

@@ -28,6 +28,8 @@ type Description struct {
 	Outputs         []Output
 	// Takes reports whether the source may use an input that is not among Inputs. It is nil if it uses no other.
 	Takes func(name string) bool
+	// CheckName, if set, says why a run would refuse an input's name.
+	CheckName func(name string) error
 	// MoreOutputs is true if it may have outputs that are not among Outputs.
 	MoreOutputs bool
 	// Asks has the keys of the spec that a generated blueprint must ask its launcher for, such as a region.

@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"github.com/torq-env/torq/grain/kind"
+	inputs "github.com/torq-env/torq/grain/kinds/helm/internal/chart"
 	"github.com/torq-env/torq/grain/kinds/kubernetes"
 	"github.com/torq-env/torq/grain/textfile"
 )
@@ -62,8 +63,9 @@ func (helm) Describe(repository fs.FS, source string) (kind.Description, error) 
 	}
 	described := kind.Description{
 		Noun: "Helm chart", InputNoun: "value", Inputs: defaults.inputs(), Takes: readUses(files, chart, defaults).takes,
-		Outputs: []kind.Output{kubernetes.NamespaceOutput, {Name: "release"}, {Name: "revision"}, {Name: "chart_version"}},
-		Sets:    kubernetes.OwnNamespace(),
+		CheckName: inputs.CheckName,
+		Outputs:   []kind.Output{kubernetes.NamespaceOutput, {Name: "release"}, {Name: "revision"}, {Name: "chart_version"}},
+		Sets:      kubernetes.OwnNamespace(),
 	}
 	for _, dependency := range chart.Dependencies {
 		if folder, isLocal := strings.CutPrefix(dependency.Repository, "file://"); isLocal && !IsArchive(source) {

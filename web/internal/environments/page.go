@@ -68,6 +68,8 @@ func readPage(r *site.Request, ref string) (p page, err error) {
 		return p, err
 	}
 	p.location = locationOf(r, p.ID)
+	// A live update has no log, but it has the log's links.
+	p.log.location = p.location
 	if p.grain != "" {
 		if p.runs, err = r.Engine.Envs.Runs(r.Context(), r.Caller, p.ID, p.grain); err != nil {
 			return p, err

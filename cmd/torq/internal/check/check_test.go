@@ -110,6 +110,10 @@ func TestFindings(t *testing.T) {
 		{kind: "cloudformation", spec: "region: eu-west-1, source: {path: stacks/gone.yaml}", want: `error: the source "stacks/gone.yaml" is not in`},
 		{kind: "helm", spec: "source: {path: chart}, inputs: [image.tag: b, global.a: b], outputs: [release], values-files: [source: {path: pod.yaml}]"},
 		{
+			kind: "helm", spec: "source: {path: chart}, inputs: ['list[0]': b]",
+			want: `error: the input "list[0]" names an item of a list`,
+		},
+		{
 			kind: "helm", spec: "source: {path: chart}, inputs: [image.tga: b]",
 			want: `warning: the input "image.tga" is not used: the Helm chart has no such value; did you mean "image.tag"?`,
 		},

@@ -156,7 +156,9 @@ func (s *grainCheck) checkValues(at place, d kind.Description, g given) {
 func (s *grainCheck) checkNames(d kind.Description, g given, certain bool) {
 	inputs := namesOf(d.Inputs, func(in kind.Input) string { return in.Name })
 	for _, name := range slices.Sorted(maps.Keys(g.inputs)) {
-		if name != spread && !slices.Contains(inputs, name) && (d.Takes == nil || !d.Takes(name)) && !s.full() {
+		if d.CheckName != nil && d.CheckName(name) != nil {
+			s.report(true, g.at(s, "inputs", name), "%v", d.CheckName(name))
+		} else if name != spread && !slices.Contains(inputs, name) && (d.Takes == nil || !d.Takes(name)) && !s.full() {
 			s.report(false, g.at(s, "inputs", name), "the input %q is not used: the %s has no such %s%s", name, d.Noun, d.InputNoun, hint(name, inputs))
 		}
 	}

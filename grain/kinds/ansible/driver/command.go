@@ -1,11 +1,14 @@
 package driver
 
 import (
+	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"regexp"
 	"strings"
 
@@ -34,6 +37,10 @@ func (d *driver) newCommand(ctx context.Context) (c command, err error) {
 	}
 	c.Path, c.Dir = d.tool.Path, p.dir()
 	c.Environ = d.environOf(p).With(d.pluginPaths(s)).With(d.ssh.environ)
+	if config, _ := os.ReadFile(c.Environ["ANSIBLE_CONFIG"]); !bytes.Contains(config, []byte("remote_tmp")) {
+		// Ansible's default is in the home folder of the user's account, which an agent's may lack, or the sandbox hide.
+		c.Environ["ANSIBLE_REMOTE_TMP"] = cmp.Or(c.Environ["ANSIBLE_REMOTE_TMP"], c.Environ["ANSIBLE_REMOTE_TEMP"], "$HOME/.ansible/tmp")
+	}
 	if p.inventory != nil || p.arguments.has("--inventory") {
 		c.Environ["ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED"] = "true"
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/tidwall/sjson"
 
@@ -17,14 +18,24 @@ import (
 
 const byHand = "changed outside torq"
 
+// dryApply is under a name of its own, so that it takes away no field that Helm has set.
+var dryApply = cluster.ApplyOptions{Manager: "torq-plan", Force: true, DryRun: true}
+
 // addChanges says what Helm would do to the objects, once those have been judged.
-func (d *driver) addChanges(ctx context.Context, c *comparison, all []*object) {
+func (d *driver) addChanges(ctx context.Context, c *comparison, all []*object) error {
 	for _, live := range c.pruned {
-		c.changes = append(c.changes, session.Change{Ref: live.Ref(), Before: live})
+		c.changes = append(c.changes, d.PlanDeletion(ctx, live)...)
 	}
-	_ = cluster.Each(all, func(_ int, o *object) error {
-		o.changes = d.changesOf(ctx, o)
-		return nil
+	// A hook may delete an object so that Helm makes it anew.
+	replaces := d.flags.has("force") || d.flags.has("force-replace") || slices.ContainsFunc(all, func(o *object) bool {
+		return strings.Contains(o.next.Annotation(hookAnnotation), "pre-upgrade")
+	})
+	err := cluster.Each(all, func(_ int, o *object) error {
+		if o.changes = d.changesOf(ctx, o); len(o.changes) == 0 || o.live == nil || replaces {
+			return nil
+		}
+		_, _, err := d.Client.Apply(ctx, o.next, dryApply)
+		return cluster.Immutable(o.Ref, err)
 	})
 	for _, o := range all {
 		c.changes = append(c.changes, o.changes...)
@@ -36,6 +47,7 @@ func (d *driver) addChanges(ctx context.Context, c *comparison, all []*object) {
 		c.changes = append(c.changes, change)
 		d.addHooks(c, all)
 	}
+	return err
 }
 
 // changesOf compares an object's texts with each other, which shows what is removed, and with the live object.
@@ -59,7 +71,10 @@ func (d *driver) changesOf(ctx context.Context, o *object) (changes []session.Ch
 		compare(o.old, o.next, "")
 	}
 	if o.tried != nil && session.Differ(o.old, o.tried) && d.appliesOnServer() {
-		compare(o.tried, o.next, "against the revision that failed")
+		// It may have failed before it came to this object.
+		if reached := d.applied(ctx, o, o.tried); reached != nil && !session.Differ(o.live, reached) {
+			compare(o.tried, o.next, "against the revision that failed")
+		}
 	}
 	if o.old != nil && deployed && !adopts {
 		compare(o.live, d.applied(ctx, o, o.old), byHand)
@@ -72,14 +87,13 @@ func (d *driver) changesOf(ctx context.Context, o *object) (changes []session.Ch
 	return changes
 }
 
-// applied returns what a text would make of a live object, or nil if the server cannot say. The dry run is under a name
-// of its own, so that it takes away no field that Helm has set.
+// applied returns what a text would make of a live object, or nil if the server cannot say.
 func (d *driver) applied(ctx context.Context, o *object, text manifest.Object) manifest.Object {
 	const managedBy = `metadata.labels.app\.kubernetes\.io/managed-by`
 	if text.Get(managedBy).Exists() {
 		text, _ = sjson.SetBytes(text, managedBy, "Helm") // as Helm does, whatever the chart says
 	}
-	result, _, err := d.Client.Apply(ctx, text, cluster.ApplyOptions{Manager: "torq-plan", Force: true, DryRun: true})
+	result, _, err := d.Client.Apply(ctx, text, dryApply)
 	if err != nil && ctx.Err() == nil {
 		d.Note("%s is not compared with the cluster: %v", o.Ref, err)
 	}

@@ -176,8 +176,7 @@ func (d *driver) compare(ctx context.Context) (*comparison, error) {
 	for _, o := range spared {
 		c.spared[o.Ref().String()], c.disowned[o.Ref().String()] = true, true
 	}
-	d.addChanges(ctx, c, all)
-	return c, ctx.Err()
+	return c, errors.Join(d.addChanges(ctx, c, all), ctx.Err())
 }
 
 // judge records an object, or has it pruned. It is false for somebody else's that Helm would overwrite.

@@ -78,6 +78,12 @@ func onlyFetches(command grain.Command) bool { return fetchCommand.MatchString(c
 
 // runCommands passes over those that would only fetch the dependencies, if those are kept.
 func (d *driver) runCommands(ctx context.Context, haveDependencies bool) error {
+	if files := d.Spec.PathList(helm.ValuesFilesKey); len(files) > 0 && len(d.Spec.Deploy.Commands) > 0 {
+		if _, err := d.Locate(ctx, files[0]); err != nil {
+			return err
+		}
+		d.Environ["VALUES_REPO_DIR"] = cmp.Or(d.Environ["VALUES_REPO_DIR"], d.RootOf(files[0].Snapshot))
+	}
 	for i, command := range d.Spec.Deploy.Commands {
 		if verb := changesCluster.FindStringSubmatch(command.Script); verb != nil && !strings.Contains(command.Script, "--dry-run") {
 			return fmt.Errorf("command %d would run `helm %s` before the plan, and torq would not track what that does; make it a grain of its own", i+1, verb[1])

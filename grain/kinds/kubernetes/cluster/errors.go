@@ -2,12 +2,15 @@ package cluster
 
 import (
 	"errors"
+	"fmt"
 	"net"
 	"net/url"
 	"strings"
 	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
 )
 
 // IsTransient reports whether another try may well succeed, with nothing changed.
@@ -35,12 +38,18 @@ func LacksServiceAccount(err error) bool {
 	return apierrors.IsForbidden(err) && strings.Contains(err.Error(), `serviceaccount "default" not found`)
 }
 
-// FieldsOf names the fields for which the server has refused an object.
-func FieldsOf(err error) (fields []string) {
-	if status, ok := errors.AsType[*apierrors.StatusError](err); ok && status.ErrStatus.Details != nil {
-		for _, cause := range status.ErrStatus.Details.Causes {
-			fields = append(fields, cause.Field)
+// Immutable returns a plain error if err says that a field of an object cannot change, and otherwise nil. The server's own
+// repeats the field's value, which for a Job is its whole template.
+func Immutable(ref manifest.Ref, err error) error {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	if !ok || !apierrors.IsInvalid(err) || status.ErrStatus.Details == nil {
+		return nil
+	}
+	for _, cause := range status.ErrStatus.Details.Causes {
+		if strings.Contains(cause.Message, "is immutable") || strings.Contains(cause.Message, "Forbidden: updates to") {
+			return fmt.Errorf("%s cannot be changed in that way, since Kubernetes keeps its %s as it is; "+
+				"undo the change, or give the object another name, and the old one is pruned", ref, cause.Field)
 		}
 	}
-	return fields
+	return nil
 }

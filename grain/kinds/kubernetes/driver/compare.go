@@ -1,11 +1,10 @@
 package driver
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/sjson"
 
@@ -81,6 +80,8 @@ func (d *driver) compare(ctx context.Context, declared []manifest.Object) (c *co
 				change.Why = "deleted outside torq"
 			} else if known && o.live != nil && o.live.Annotation(session.OwnerMark) == "" {
 				change.Why = "it has lost the annotation " + session.OwnerMark
+			} else if d.Action == grain.Drift {
+				change.Why = "changed outside torq"
 			}
 			c.changes = append(c.changes, change)
 		}
@@ -168,20 +169,10 @@ func (d *driver) dryRun(ctx context.Context, o *object, redefines bool) error {
 	case err == nil && o.live != nil:
 		o.applied = applied
 	case err == nil, ctx.Err() == nil && (redefines && o.ref.IsCustom() || o.live == nil && !cluster.IsInvalid(err)):
-	case strings.Contains(err.Error(), "field is immutable"):
-		return fmt.Errorf("%s cannot be changed in that way; give it another name, and the old one is pruned: %w", o.ref, immutableFields(err))
 	default:
-		return fmt.Errorf("%s: %w", o.ref, err)
+		return cmp.Or(cluster.Immutable(o.ref, err), fmt.Errorf("%s: %w", o.ref, err))
 	}
 	return nil
-}
-
-// immutableFields leaves out the values that the server repeats, which for a Job are its whole template.
-func immutableFields(err error) error {
-	if fields := cluster.FieldsOf(err); len(fields) > 0 {
-		return errors.New(strings.Join(fields, ", ") + " cannot change")
-	}
-	return err
 }
 
 func (d *driver) findPruned(ctx context.Context, c *comparison, undeclared map[string]session.Record) error {
@@ -201,9 +192,7 @@ func (d *driver) findPruned(ctx context.Context, c *comparison, undeclared map[s
 	}
 	c.pruned, c.spared = d.Spare(ctx, c.pruned, c.pruned)
 	for _, live := range c.pruned {
-		if !d.HasOtherUsers(live) {
-			c.changes = append(c.changes, session.Change{Ref: live.Ref(), Before: live})
-		}
+		c.changes = append(c.changes, d.PlanDeletion(ctx, live)...)
 	}
 	return err
 }

@@ -5,14 +5,12 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/tidwall/sjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/torq-env/torq/grain/kinds/kubernetes/cluster"
 	"github.com/torq-env/torq/grain/kinds/kubernetes/manifest"
-	"github.com/torq-env/torq/grain/shortlist"
 )
 
 // Several grains may deploy to a namespace that torq has created. Each notes on it that it is a user, and the last to
@@ -73,6 +71,10 @@ func (s *Session) PlanNamespaces(ctx context.Context, refs []manifest.Ref) (chan
 		switch {
 		case err != nil:
 			return nil, err
+		case live == nil && s.Action.Inspects() && (name != s.Namespace || !s.CreatesNamespace):
+			// Its objects are gone with it, or an earlier grain has yet to create it.
+			s.Note("the namespace %s does not exist", name)
+			continue
 		case live == nil && name != s.Namespace:
 			return nil, fmt.Errorf("the namespace %s does not exist, and torq creates only the grain's target-namespace; create it in an earlier grain", name)
 		case live == nil && !s.CreatesNamespace:
@@ -156,98 +158,4 @@ func Annotate(o manifest.Object, name, value string) manifest.Object {
 	}
 	o, _ = sjson.SetBytes(o, manifest.AnnotationPath(name), value) // the path is valid
 	return o
-}
-
-// HasOtherUsers reports whether another grain uses a namespace.
-func (s *Session) HasOtherUsers(live manifest.Object) bool {
-	for name := range live.Get("metadata.annotations").ForEach {
-		if strings.HasPrefix(name.Str, userPrefix) && name.Str != s.userMark() {
-			return true
-		}
-	}
-	return false
-}
-
-// joined returns a namespace of which the grain is a user, or nil if that is gone or is another by now.
-func (s *Session) joined(ctx context.Context, record Record) (manifest.Object, error) {
-	live, err := s.namespace(ctx, record.Name)
-	if !IsShared(live) || record.UID != live.UID() && live.Annotation(s.userMark()) == "" {
-		return nil, err
-	}
-	return live, nil
-}
-
-// PlanLeaving returns the deletions of the namespaces that torq created and that only this grain uses.
-func (s *Session) PlanLeaving(ctx context.Context) (changes []Change, _ error) {
-	for i, record := range s.Joined {
-		if live, err := s.joined(ctx, record); err != nil {
-			return nil, err
-		} else if live != nil && !s.HasOtherUsers(live) {
-			s.Joined[i].UID, changes = live.UID(), append(changes, Change{Ref: record.Ref, Before: live})
-		}
-	}
-	return changes, nil
-}
-
-// FinishTeardown leaves the grain's namespaces, and empties its ledger.
-func (s *Session) FinishTeardown(ctx context.Context) error {
-	for _, record := range s.Joined {
-		if err := s.leave(ctx, record); err != nil {
-			return err
-		}
-	}
-	s.Joined, s.Records, s.Revision = nil, nil, 0
-	return s.Save()
-}
-
-func (s *Session) leave(ctx context.Context, record Record) error {
-	var deleted []manifest.Object
-	err := cluster.Poll(ctx, func() (bool, error) {
-		live, err := s.joined(ctx, record)
-		if deleted = nil; live == nil {
-			return true, err
-		}
-		switch releases, listErr := s.releasesIn(ctx, record.Name); {
-		case listErr != nil:
-			return true, listErr
-		case s.HasOtherUsers(live):
-			if err = s.unmark(ctx, live, s.userMark()); err == nil {
-				s.Note("%s stays, since other grains use it", record.Ref)
-			}
-		case len(releases) > 0:
-			// It is somebody else's from now on, so that no later grain deletes it.
-			if err = s.unmark(ctx, live, s.userMark(), createdMark); err == nil {
-				s.WarnLeftBehind("%s was left, since it holds Helm releases that torq did not install: %s", record.Ref, shortlist.Of(releases))
-			}
-		default:
-			deleted, err = []manifest.Object{live}, s.Client.DeleteUnchanged(ctx, live)
-		}
-		if apierrors.IsConflict(err) {
-			return false, nil
-		}
-		return true, err
-	})
-	if err != nil {
-		return err
-	}
-	return s.waitGone(ctx, deleted)
-}
-
-func (s *Session) unmark(ctx context.Context, live manifest.Object, marks ...string) error {
-	patch := versionOf(live)
-	for _, mark := range marks {
-		patch, _ = sjson.SetRawBytes(patch, manifest.AnnotationPath(mark), []byte("null")) // the path is valid
-	}
-	_, err := s.Client.Patch(ctx, live.Ref(), patch)
-	return err
-}
-
-func (s *Session) releasesIn(ctx context.Context, namespace string) (names []string, err error) {
-	secrets := manifest.Ref{APIVersion: "v1", Kind: "Secret", Namespace: namespace}
-	records, err := s.Client.List(ctx, secrets, cluster.Query{Labels: "owner=helm,status in (deployed,failed)"})
-	for _, record := range records {
-		names = append(names, record.Get("metadata.labels.name").Str)
-	}
-	slices.Sort(names)
-	return slices.Compact(names), err
 }

@@ -112,5 +112,24 @@ func (s *Session) shown(o, other manifest.Object, label string) (manifest.Object
 		o, _ = sjson.SetBytes(o, path, hidden) // the path is valid
 	}
 	hidden, err := s.Mask.HideJSON(json.RawMessage(o))
+	if other != nil && err == nil && o.Ref().Type() != "Secret" {
+		hidden = s.hideCounterparts(hidden, "", o.Get("@this"), other.Get("@this"))
+	}
 	return manifest.Object(hidden), err
+}
+
+// hideCounterparts hides each text whose place has a secret on the other side, such as a password that was set by hand.
+func (s *Session) hideCounterparts(o []byte, path string, own, other gjson.Result) []byte {
+	switch {
+	case own.Raw == other.Raw || !other.Exists():
+	case own.Type == gjson.String && other.Type == gjson.String && s.Mask.Hide(other.Str) != other.Str && s.Mask.Hide(own.Str) == own.Str:
+		if gjson.GetBytes(o, path[1:]).Str == own.Str {
+			o, _ = sjson.SetBytes(o, path[1:], "(hidden)") // the path exists
+		}
+	case own.Type == gjson.JSON:
+		for key, member := range own.ForEach {
+			o = s.hideCounterparts(o, path+"."+gjson.Escape(key.String()), member, other.Get(gjson.Escape(key.String())))
+		}
+	}
+	return o
 }

@@ -40,6 +40,12 @@ func splitName(name string) ([]string, error) {
 	return parts, nil
 }
 
+// CheckName says why Override would refuse an input's name.
+func CheckName(name string) error {
+	_, err := splitName(name)
+	return err
+}
+
 // Override returns a file of values with the grain's inputs. An input with a longer name beats one that it lies in.
 func (c *Chart) Override(inputs map[string]grain.Value) ([]byte, error) {
 	values, types := json.RawMessage("{}"), map[*Chart]declarations{}
