@@ -66,6 +66,7 @@ var phrases = []struct{ cli, page string }{
 	{"restore those settings (--refresh-env sends the shell's again) and retry", "restore those settings and retry (in a terminal, --refresh-env sends the shell's again)"},
 	{"or in the shell with --refresh-env. Or, if the resources are really gone, say so with --already-gone", "or with --refresh-env in a terminal. Or, if the resources are really gone, say so: under Mend for a teardown, and otherwise with --already-gone in a terminal"},
 	{"or in the shell with --refresh-env. Or, if that cluster is really gone, say so with --already-gone", "or with --refresh-env in a terminal. Or, if that cluster is really gone, say so: under Mend for a teardown, and otherwise with --already-gone in a terminal"},
+	{"If the cluster is really gone, say so with --already-gone", "If the cluster is really gone, say so under Mend"},
 
 	// States, which have no page.
 	{"restore it with `torq env state --restore`", "restore it in a terminal, with `torq env state --restore`"},
