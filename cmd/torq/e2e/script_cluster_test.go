@@ -56,7 +56,8 @@ func clusterCommand(ts *testscript.TestScript, _ []string) {
 	})
 	ctx, stop := context.WithCancel(context.Background())
 	var kubelet sync.WaitGroup
-	kubelet.Go(func() { c.playKubelet(ctx, ts.Getenv("CLOUD")) })
+	cloud := ts.Getenv("CLOUD")
+	kubelet.Go(func() { c.playKubelet(ctx, cloud) })
 	t.Cleanup(func() {
 		stop()
 		kubelet.Wait()
