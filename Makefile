@@ -2,7 +2,7 @@
 # downloads if there is none on PATH.
 #
 # `make test-all` runs the rest: the tests whose names start with TestHeavy, and those of the database on PostgreSQL.
-# It also needs user namespaces, version 9 of Landlock, dpkg, and the programs that .ci/run installs.
+# It also needs user namespaces, version 6 of Landlock, dpkg, and the programs that .ci/run installs.
 #
 # TESTFLAGS=-race adds the race detector to either.
 

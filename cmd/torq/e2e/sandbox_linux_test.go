@@ -45,6 +45,9 @@ func TestHeavy_Sandbox(t *testing.T) {
 }
 
 func runSandboxScripts(t *testing.T, dir, lacks string, conditions []string) {
+	if slices.Contains(conditions, "mounts") || landlockGovernsSockets() {
+		conditions = append(conditions, "sockets")
+	}
 	params := scriptParams(t, dir, map[string]scriptCommand{"database-socket": databaseSocketCommand(t)},
 		"TG="+newestTerragrunt, "ENGINE=terraform", "TF="+newestTerraform, "LACKS="+lacks,
 		fmt.Sprint("NO_AGENT=--no-agent=", slices.Contains(conditions, "remote")), fmt.Sprint("NO_SANDBOX=--no-sandbox=", !slices.Contains(conditions, "confined")))
@@ -55,6 +58,13 @@ func runSandboxScripts(t *testing.T, dir, lacks string, conditions []string) {
 		return errors.Join(err, setUp(env), os.Symlink(self, filepath.Join(env.WorkDir, ".bin", "without")))
 	}
 	testscript.Run(t, params)
+}
+
+// landlockGovernsSockets asks the kernel. Where it does not, the scripts check that a socket is all that a run reaches.
+func landlockGovernsSockets() bool {
+	const first = 9
+	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
+	return errno == 0 && version >= first
 }
 
 // databaseSocketCommand is `database-socket`. It sets $TORQ_DATABASE_URL to an empty database, by way of the Unix socket $SOCKET.
